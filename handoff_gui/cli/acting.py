@@ -1,0 +1,152 @@
+"""The operators' actions as commands: plan, show, confirm, apply, report."""
+
+import signal
+import sys
+import threading
+from collections.abc import Callable
+
+import click
+
+from ..core.errors import BadInput
+from ..core.site import Site
+from ..monitor import acknowledgements
+from ..monitor.actions import Action, Answers, Choice, Need, Plan, Result, apply, plan
+from ..monitor.actions.selection import site_path
+from ..monitor.status import status
+from ..monitor.words import counted
+from .options import bounded, on_site, timeout_option
+from .output import complain, say
+
+_HINTS = {Need.FORCE: "--force --reason TEXT", Need.WORD: "--reason TEXT", Need.REASON: "--reason TEXT"}
+_HINTS[Need.CHOICE] = "--in-doubt rerun|done"
+
+
+def _command(
+    action: Action, summary: str, *options: Callable[[Callable[..., None]], Callable[..., None]]
+) -> click.Command:
+    def run(
+        site: Site,
+        paths: tuple[str, ...],
+        dry_run: bool,
+        yes: bool,
+        reason: str,
+        timeout: float,
+        in_doubt: str | None = None,
+        force: bool = False,
+    ) -> None:
+        answers = Answers(reason, Choice(in_doubt) if in_doubt else None, force)
+        planned = bounded(
+            site, timeout, lambda: plan(site, action, paths, may_write=not dry_run), lambda e: complain(str(e))
+        )
+        raise click.exceptions.Exit(_carry_out(planned, answers, dry_run, yes))
+
+    decorators = (
+        click.command(action.value, help=f"{summary}\n\nPATH is relative to the site. A folder means all beneath it."),
+        on_site,
+        click.argument("paths", metavar="PATH...", nargs=-1, required=True),
+        click.option("--dry-run", is_flag=True, help="Show the plan, change nothing, and exit as the action would."),
+        click.option("--yes", "-y", is_flag=True, help="Do not ask for confirmation."),
+        click.option("--reason", default="", metavar="TEXT", help="Why, for the journal."),
+        *options,
+        timeout_option,
+    )
+    command: Callable[..., object] = run
+    for decorator in reversed(decorators):
+        command = decorator(command)
+    assert isinstance(command, click.Command)
+    return command
+
+
+def _carry_out(planned: Plan, answers: Answers, dry_run: bool, yes: bool) -> int:
+    site = planned.site
+    refused = _show(planned, answers)
+    allowed = len(planned.steps) - refused
+    if allowed:
+        site.require_writable()
+    if dry_run or not allowed:
+        say("Nothing was changed." if planned.steps else f"There is nothing to {planned.action} there.")
+        return int(bool(refused))
+    if not yes:
+        try:
+            if not click.confirm(f"Apply {counted(allowed, 'step')} to {site.name} ({site.root})?", default=False):
+                say("Nothing was changed.")
+                return 1
+        except click.Abort:
+            if sys.stdin.isatty():
+                raise
+            raise BadInput("Nothing was changed: nobody is there to confirm, so add --yes.") from None
+    return _report(_apply(planned, answers, allowed), refused)
+
+
+def _show(planned: Plan, answers: Answers) -> int:
+    """Returns how many steps are refused."""
+    say(f"{planned.action.capitalize()} on {planned.site.name} ({planned.site.root})")
+    for line in planned.exhibit.splitlines():
+        say(f"  | {line.expandtabs()}")
+    refused = 0
+    for step in planned.steps:
+        if why := step.refusal_given(answers):
+            hints = dict.fromkeys(hint for need, hint in _HINTS.items() if need in step.needs and not step.refusal)
+            say(f"  refused  {step.path}: {why}" + (f" ({' '.join(hints)})" if hints else ""), "red")
+            refused += 1
+        else:
+            say(f"  {step.path}: {step.what_given(answers)}")
+    for warning, count in planned.warnings.items():
+        say(f"Warning ({count:,} of {len(planned.steps):,}): {warning}", "yellow")
+    return refused
+
+
+def _apply(planned: Plan, answers: Answers, total: int) -> Result:
+    cancel = threading.Event()
+
+    def on_interrupt(*_: object) -> None:
+        cancel.set()
+        signal.signal(signal.SIGINT, before)
+
+    before = signal.signal(signal.SIGINT, on_interrupt)
+    try:
+        with click.progressbar(length=total, file=sys.stderr, hidden=total < 100 or not sys.stderr.isatty()) as bar:
+            return apply(planned, answers, progress=lambda done, _: bar.update(done - bar.pos), cancel=cancel)
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+def _report(result: Result, refused_by_plan: int) -> int:
+    if len(result.refused) > refused_by_plan:
+        for outcome in result.refused:
+            say(f"  not done  {outcome.step.path}: {outcome.error}", "red")
+    say(f"{len(result.done):,} done, {len(result.refused):,} refused.")
+    return result.exit_code
+
+
+reclaim = _command(
+    Action.RECLAIM,
+    "Return a dead worker's bundles to incoming, and retire its lease.",
+    click.option("--in-doubt", type=click.Choice([*map(str, Choice)]), help="For those that may have been processed."),
+    click.option("--force", is_flag=True, help="Break a live lease. It needs --reason."),
+)
+retry = _command(Action.RETRY, "Verify failed bundles and return them to incoming.")
+quarantine = _command(Action.QUARANTINE, "Set bundles or leftovers aside.")
+restore = _command(Action.RESTORE, "Put quarantined items back where they were.")
+release = _command(Action.RELEASE, "Retire stale leases or ownerless locks.")
+replay = _command(Action.REPLAY, "Run archived bundles again. The originals stay, and their keys reopen.")
+handled = _command(Action.HANDLED, "Archive failed bundles that were loaded by hand, and mark their keys done.")
+accept = _command(Action.ACCEPT, "Run the correction of a key that has other content.")
+vouch = _command(Action.VOUCH, "Give a marker to a payload that you know is complete.")
+dismiss = _command(Action.DISMISS, "Close quarantined items that will never run. The files are kept.")
+
+
+@click.command()
+@on_site
+@click.argument("what", metavar="CODE|PATH")
+@click.option("--note", required=True, help="What colleagues should know.")
+@click.option("--hours", type=float, default=4, show_default=True, help="When the acknowledgement ends.")
+def acknowledge(site: Site, what: str, note: str, hours: float) -> None:
+    """Tell colleagues that a problem is known."""
+    path = site_path(site, what)
+    causes = [cause for cause in status(site).causes if path in cause.paths or what in (p.code for p in cause.problems)]
+    if not causes:
+        raise BadInput(f"{site.root} has no problem with the code or path {what}.")
+    for cause in causes:
+        acknowledgements.acknowledge(site, cause.key, note, hours * 3600)
+        say(f"acknowledged  {cause.lead.message}")

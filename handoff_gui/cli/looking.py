@@ -1,0 +1,76 @@
+"""`handoff status`."""
+
+import gc
+import json
+
+import click
+
+from ..core.errors import StorageError
+from ..core.site import Site
+from ..monitor.problems import Severity
+from ..monitor.status import Status
+from ..monitor.status import status as read_status
+from ..monitor.words import lease_words
+from .options import bounded, on_site, timeout_option
+from .output import complain, say
+
+_COLOURS = {Severity.CRITICAL: "red", Severity.WARNING: "yellow", Severity.NOTE: None}
+_PATHS_SHOWN = 5
+
+
+@click.command()
+@on_site
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, with every path.")
+@click.option("--verify", is_flag=True, help="Also hash the waiting payloads.")
+@timeout_option
+def status(site: Site, as_json: bool, verify: bool, timeout: float) -> None:
+    """Show the counts, leases and problems of a site."""
+
+    def report_outage(error: StorageError) -> None:
+        if as_json:
+            problem = {"code": "unreachable", "severity": "critical", "message": str(error), "paths": ["."]}
+            click.echo(json.dumps({"site": site.root, "counts": None, "leases": [], "problems": [problem]}, indent=2))
+        complain(str(error))
+
+    gc.disable()  # one pass that makes no cycles
+    try:
+        found = bounded(site, timeout, lambda: read_status(site, verify=verify), report_outage)
+    except StorageError as error:
+        report_outage(error)
+        raise click.exceptions.Exit(error.exit_code) from None
+    finally:
+        gc.enable()
+    if as_json:
+        click.echo(json.dumps(found.as_json(), indent=2))
+    else:
+        _print(found)
+    raise click.exceptions.Exit(found.exit_code)
+
+
+def _print(found: Status) -> None:
+    snapshot = found.snapshot
+    say(snapshot.root)
+    say("  ".join(f"{stage} {count:,}" for stage, count in found.counts.items()))
+    if snapshot.leases:
+        say()
+    for lease in snapshot.leases:
+        say(f"{snapshot.state(lease):<9}  {lease.owner}, {lease_words(lease, snapshot.now)}  {lease.path}")
+    for cause in found.causes:
+        for problem in cause.problems:
+            say()
+            say(f"{problem.code}: {problem.message}", _COLOURS[problem.severity])
+            for path in problem.paths[:_PATHS_SHOWN]:
+                say(f"    {path}")
+            if len(problem.evidence) > _PATHS_SHOWN:
+                say(f"    and {len(problem.evidence) - _PATHS_SHOWN:,} more; --json lists them all")
+        if cause.lead.action:
+            say(f"  Suggested: handoff {cause.lead.action}")
+        if note := cause.acknowledgement:
+            say(f"  Acknowledged by {note.who}: {note.note}")
+    say()
+    job = snapshot.settings.job
+    if not found.problems:
+        say("No problems.", "green")
+    for label, text in (("Job", job.name), ("Contact", job.contact), ("To restart", job.restart_notes)):
+        if text and found.problems:
+            say(f"{label}: {' '.join(text.split())}")

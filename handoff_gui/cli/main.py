@@ -1,0 +1,60 @@
+"""The `handoff` command. Each subcommand loads only when it is used."""
+
+import importlib
+import io
+import logging
+import sys
+
+import click
+
+from .. import __version__
+from ..core.errors import HandoffError
+from .output import complain
+
+_COMMANDS = {
+    "status": "looking",
+    "publish": "jobs",
+    "work": "jobs",
+    "lock": "jobs",
+    **dict.fromkeys(("reclaim", "retry", "quarantine", "restore", "release"), "acting"),
+    **dict.fromkeys(("replay", "handled", "accept", "vouch", "dismiss", "acknowledge"), "acting"),
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(importlib.import_module(f".{_COMMANDS[cmd_name]}", __package__), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except HandoffError as error:
+            complain(str(error))
+            ctx.exit(error.exit_code)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="Handoff Monitor")
+def handoff() -> None:
+    """See and repair file handoffs through shared folders.
+
+    Exit codes: 0 all well; 1 problems found, or part of an action refused; 2 wrong usage or settings;
+    3 the site or one of its folders is unreachable.
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(
+                encoding="utf-8", errors="backslashreplace"
+            )  # a legacy code page cannot spell every name
+    logging.getLogger("handoff").addHandler(logging.NullHandler())
+    # Click would expand `*`, `~` and `%NAME%` on Windows, also in a handler's arguments and in a reason.
+    handoff(prog_name="handoff", windows_expand_args=False)

@@ -1,0 +1,55 @@
+"""Count a payload's records, where its format leaves no doubt about what one is."""
+
+import csv
+import io
+import json
+import os
+from collections.abc import Iterator
+
+from .entry import Entry
+from .site import Site
+
+_FORMATS = {".csv": "csv", ".tsv": "csv", ".psv": "csv", ".txt": "lines", ".jsonl": "lines", ".ndjson": "lines"}
+_NEVER_A_HEADER = (".jsonl", ".ndjson")
+_LONGEST_LINE = 16 << 20
+
+
+def count_records(site: Site, path: str) -> tuple[int, ...]:
+    """The counts that a sender could rightly state, likeliest first; none if the count cannot be checked."""
+    rules = site.settings.records
+    extension = os.path.splitext(path)[1].lower()
+    layout = _FORMATS.get(extension) if rules.format == "by-extension" else rules.format
+    if layout not in ("csv", "lines"):
+        return ()
+
+    def consume(file: io.FileIO, _: Entry) -> int | None:
+        buffered = io.BufferedReader(file)
+        with io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)[:4]), "replace", newline="") as text:
+            try:
+                return _count_rows(text) if layout == "csv" else sum(not line.isspace() for line in _lines(text))
+            except csv.Error:
+                return None
+
+    total = site.disk.stream(path, consume)
+    if total is None:
+        return ()
+    if rules.extra_lines is not None:
+        return (max(total - rules.extra_lines, 0),)
+    if extension in _NEVER_A_HEADER or not total:
+        return (total,)
+    return (total - 1, total) if layout == "csv" else (total, total - 1)
+
+
+def _lines(text: io.TextIOWrapper) -> Iterator[str]:
+    while line := text.readline(_LONGEST_LINE):
+        if len(line) == _LONGEST_LINE:
+            raise csv.Error("a line is too long to be a record")
+        yield line
+
+
+def _count_rows(text: io.TextIOWrapper) -> int:
+    sample = text.read(4096)
+    text.seek(0)
+    separator = max(",;\t|", key=(sample.partition("\n")[0] + sample[:1]).count)
+    rows = csv.reader(_lines(text), delimiter=separator, strict=True)
+    return sum(1 for row in rows if any(cell.strip() for cell in row) and not row[0].startswith(("sep=", "\x1a")))

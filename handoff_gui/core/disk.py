@@ -1,0 +1,277 @@
+"""Every call to a site's file system. Paths are relative to the site, with forward slashes."""
+
+import io
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+from .entry import Entry, Kind, parent
+from .errors import HandoffError, InUse, Missing, NameTaken, NoSpace, StorageError, Unreachable, Unreadable
+from .os_errors import explain
+from .retry import keep_trying
+
+if sys.platform == "win32":
+    from . import native_windows as native
+else:
+    from . import native_posix as native
+
+T = TypeVar("T")
+RECORD_LIMIT = 1 << 20
+CHUNK = 1 << 20
+
+
+class Disk:
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self.native: Any = native
+        """The system calls. Tests replace this to inject faults and to force races."""
+        self.in_use_seconds = 3.0
+        self.wait_out: Callable[[StorageError], bool] | None = None
+        """Called on an outage or a full disk. While it returns True, the failed call is repeated."""
+        self.last_answer = time.monotonic()
+
+    def locate(self, path: str) -> str:
+        return native.locate(self.root, path)
+
+    def display(self, path: str) -> str:
+        """The path as people and other programs spell it."""
+        return os.path.join(self.root, *path.split("/")) if path else self.root
+
+    def _call(self, verb: str, path: str, function: Callable[..., T], *arguments: Any) -> T:
+        try:
+            return function(*arguments)
+        except OSError as error:
+            raise explain(error, f"{verb} {self.display(path)}", moving=verb == "move") from error
+        finally:
+            self.last_answer = time.monotonic()
+
+    def _persist(self, step: Callable[[], T]) -> T:
+        while True:
+            try:
+                return keep_trying(step, InUse, self.in_use_seconds)
+            except (Unreachable, NoSpace) as error:
+                if not (self.wait_out and self.wait_out(error)):
+                    raise
+
+    def require_root(self) -> None:
+        """Tell a vanished share from a missing file."""
+        try:
+            self._call("reach", "", self.native.stat, self.locate(""), "", "")
+        except Missing as error:
+            raise Unreachable(f"Cannot reach {self.root}: there is no such folder, or its share is gone.") from error
+
+    def _or_outage(self, verb: str, path: str, function: Callable[..., T], *arguments: Any) -> T:
+        try:
+            return self._call(verb, path, function, *arguments)
+        except Missing:
+            self.require_root()
+            raise
+
+    def list(self, folder: str, details: bool = True) -> list[Entry]:
+        call: Callable[..., list[Entry]] = self.native.list_folder
+        return self._persist(lambda: self._or_outage("list", folder, call, self.locate(folder), folder, details))
+
+    def stat(self, path: str) -> Entry | None:
+        return self._persist(lambda: self._stat(path))
+
+    def _stat(self, path: str) -> Entry | None:
+        folder, _, name = path.rpartition("/")
+        try:
+            call: Callable[..., Entry] = self.native.stat
+            return self._or_outage("look at", path, call, self.locate(path), folder, name)
+        except Missing:
+            return None
+
+    def _open_to_read(self, path: str) -> tuple[int, Entry]:
+        descriptor = self._or_outage("read", path, self.native.open_to_read, self.locate(path))
+        try:
+            folder, _, name = path.rpartition("/")
+            entry = self._call("read", path, self.native.stat_open, descriptor, folder, name)
+            if entry.kind is not Kind.FILE:
+                raise Unreadable(f"Cannot read {self.display(path)}: it is a {entry.kind}, not a file.")
+        except BaseException:
+            self._close_quietly(descriptor)
+            raise
+        return descriptor, entry
+
+    def _close_quietly(self, descriptor: int) -> None:
+        with suppress(OSError):
+            self.native.close(descriptor)
+
+    def read(self, path: str, limit: int = RECORD_LIMIT) -> bytes:
+        return self.read_entry(path, limit)[0]
+
+    def read_entry(self, path: str, limit: int = RECORD_LIMIT) -> tuple[bytes, Entry]:
+        """A small file and its times. An open asks the server, where a listing or a stat may be seconds old."""
+
+        def step() -> tuple[bytes, Entry]:
+            descriptor, entry = self._open_to_read(path)
+            try:
+                if entry.size > limit:
+                    raise Unreadable(f"Cannot read {self.display(path)}: it is over the limit of {limit >> 20} MB.")
+                # The size may be a cached one, so ask for more than it promises.
+                return self._call("read", path, self.native.read, descriptor, entry.size + 4096), entry
+            finally:
+                self._close_quietly(descriptor)
+
+        return self._persist(step)
+
+    def stream(self, path: str, consume: Callable[[io.FileIO, Entry], T]) -> T:
+        """Hand a file of any size to `consume`, which starts over after an outage."""
+
+        def step() -> T:
+            descriptor, entry = self._open_to_read(path)
+            try:
+                with io.FileIO(descriptor, closefd=False) as file:
+                    return self._call("read", path, consume, file, entry)
+            finally:
+                self._close_quietly(descriptor)
+
+        return self._persist(step)
+
+    def _write(self, path: str, descriptor: int, data: bytes | memoryview) -> None:
+        rest = memoryview(data)
+        while rest:
+            rest = rest[self._call("write", path, self.native.write, descriptor, rest) :]
+
+    @contextmanager
+    def creating(self, path: str, durable: bool = True) -> Iterator[Callable[[bytes | memoryview], None]]:
+        """Create a file exclusively and yield its write function. An error removes the file again."""
+        descriptor = self._or_outage("create", path, self.native.open_new, self.locate(path))
+        try:
+            try:
+                yield lambda data: self._write(path, descriptor, data)
+                if durable:
+                    self._call("write", path, self.native.sync, descriptor)
+            except BaseException:
+                self._close_quietly(descriptor)
+                raise
+            self._call("write", path, self.native.close, descriptor)  # a share may report a failed write only here
+        except Exception:
+            with suppress(OSError):
+                self.native.remove(self.locate(path))
+            raise
+
+    def create(self, path: str, data: bytes, durable: bool = False, parents: bool = False) -> None:
+        """Create a small file exclusively: of any number of rivals, all but one get `NameTaken`."""
+        interrupted = False
+
+        def step() -> None:
+            nonlocal interrupted
+            try:
+                with self.creating(path, durable) as write:
+                    write(data)
+            except Unreachable:
+                interrupted = True
+                raise
+            except NameTaken:
+                if not (interrupted and self.read(path) == data):  # else the try that reported failure made it
+                    raise
+
+        self._within_parents(path, parents, step)
+
+    def copy(self, source: str, target: str) -> None:
+        """Only Replay copies, and its original stays."""
+
+        def consume(original: io.FileIO, _: Entry) -> None:
+            with self.creating(target) as write:
+                while chunk := original.read(CHUNK):
+                    write(chunk)
+
+        self.stream(source, consume)
+
+    def _within_parents(self, path: str, parents: bool, step: Callable[[], None]) -> None:
+        try:
+            self._persist(step)
+        except Missing:
+            if not parents:
+                raise
+            self.make_folders(parent(path))
+            self._persist(step)
+
+    def rewrite(self, path: str, data: bytes, holding: bytes = b"", append: bool = False) -> bool:
+        """Write into an existing file, provided that it still holds `holding`.
+
+        One handle does the look and the write, so a successor's file of the same name is never touched.
+        """
+
+        def step() -> bool:
+            descriptor = self._or_outage("write", path, self.native.open_to_update, self.locate(path))
+            try:
+                if holding and holding not in self._call("read", path, self.native.read, descriptor, 65536):
+                    return False
+                self._call("write", path, os.lseek, descriptor, 0, os.SEEK_END if append else os.SEEK_SET)
+                self._write(path, descriptor, data)
+                self._call("write", path, self.native.sync, descriptor)
+                return True
+            finally:
+                self._close_quietly(descriptor)
+
+        return self._persist(step)
+
+    def move(self, source: str, target: str, private: bool = False, parents: bool = False) -> None:
+        """Rename, never replacing and never copying. `private` says that only this source can ever be at `target`."""
+        interrupted = False
+
+        def step() -> None:
+            nonlocal interrupted
+            try:
+                self._or_outage("move", source, self.native.move, self.locate(source), self.locate(target))
+            except HandoffError as error:
+                interrupted = interrupted or isinstance(error, Unreachable)
+                # A rename that reported failure may have happened.
+                if not ((interrupted or private) and self._stat(target) and not self._stat(source)):
+                    if isinstance(error, NameTaken):
+                        raise NameTaken(f"{self.display(target)} already exists.") from error
+                    raise
+
+        self._within_parents(target, parents, step)
+
+    def make_folder(self, path: str) -> None:
+        """Make one folder whose parent exists. It may exist already."""
+        with suppress(NameTaken):
+            self._persist(lambda: self._or_outage("create", path, self.native.make_folder, self.locate(path)))
+
+    def make_folders(self, path: str) -> None:
+        if not path:
+            return
+        try:
+            self.make_folder(path)
+        except Missing:
+            self.make_folders(parent(path))
+            self.make_folder(path)
+
+    def remove_folder(self, path: str) -> bool:
+        """Remove a folder if it is empty, and say whether it is gone."""
+        try:
+            self._persist(lambda: self._call("remove", path, self.native.remove_folder, self.locate(path)))
+        except Missing:
+            return True
+        except (NameTaken, InUse):
+            return False
+        return True
+
+    def remove(self, path: str) -> None:
+        """Delete one of our own records. Never called on a payload."""
+        with suppress(Missing):
+            self._persist(lambda: self._call("remove", path, self.native.remove, self.locate(path)))
+
+    def may_write(self, folder: str) -> bool:
+        """Asks for the permission without using it."""
+        return bool(self._call("look at", folder, self.native.may_write, self.locate(folder)))
+
+    def is_held_open(self, path: str) -> bool:
+        """On Windows, by anyone. Elsewhere, by a process on this machine that we may see."""
+        return bool(self._call("look at", path, self.native.is_held_open, self.locate(path)))
+
+    def walk(self, folder: str) -> Iterator[Entry]:
+        """Everything beneath a folder, parents first. Links are listed, never followed."""
+        pending = [folder]
+        while pending:
+            for entry in self.list(pending.pop()):
+                yield entry
+                if entry.kind is Kind.FOLDER:
+                    pending.append(entry.path)

@@ -1,0 +1,52 @@
+"""Where a claimed bundle ends: the archive or `error/`."""
+
+from contextlib import suppress
+from datetime import datetime
+
+from .conventions import FAILURE_NOTE
+from .entering import sender_of
+from .entry import join
+from .errors import NameTaken
+from .item import Failure, Item
+from .ledger import Record
+from .moving import shelve
+from .records import encode, write_time
+from .shelf import Shelf
+from .site import Site, Stage
+
+
+class Finisher:
+    """A claim of ours keeps its path, which is unique, in every later stage. Other items go under `action_id`."""
+
+    def __init__(self, site: Site, action_id: str = "", checked: bool = True) -> None:
+        self.site = site
+        self._checked = checked
+        self._shelf = Shelf(site, action_id)
+
+    def _below(self, item: Item) -> str:
+        if item.run:
+            return item.folder.partition("/")[2]
+        return self._shelf.place([item.name, *(part.name for part in item.parts)], sender_of(self.site, item))
+
+    def archive(self, item: Item) -> str:
+        day = f"{datetime.fromtimestamp(self.site.clock.now()):%Y-%m-%d}"
+        folder = f"{self.site.folder(Stage.ARCHIVE)}/{day}/{self._below(item)}"
+        return shelve(self.site, item, folder, self._checked)
+
+    def fail(self, item: Item, failure: Failure) -> str:
+        folder = join(self.site.folder(Stage.ERROR), self._below(item))
+        with suppress(NameTaken):  # left by a try that was cut off
+            self.site.disk.create(join(folder, item.name + FAILURE_NOTE), encode(failure), parents=True)
+        return shelve(self.site, item, folder, self._checked)
+
+
+def conflict(site: Site, done: Record, digest: str | None) -> Failure | None:
+    """The failure of a bundle whose key is done, if that was with other content."""
+    if not (done.hash and digest) or done.hash == digest:
+        return None
+    return Failure(
+        f"its key {done.key} is already done, with other content",
+        f"Done at {done.at} from {done.claim}\nContent then: {done.hash}\nContent now:  {digest}",
+        code="key-conflict",
+        failed_at=write_time(site.clock.now()),
+    )

@@ -1,0 +1,86 @@
+"""The ledger: for each idempotency key, a numbered list of events that only ever grows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from enum import StrEnum
+
+from msgspec import Struct
+
+from .parallel import overlapped
+
+
+class Event(StrEnum):
+    STARTED = "started"
+    DONE = "done"
+    FAILED = "failed"
+    REOPENED = "reopened"
+    """It may run (again): a person said so, or the handler never ran, or it is safe to repeat."""
+    CUT_OFF = "cut-off"
+    """A record whose writer died in the middle of it, which leaves as much doubt as a start."""
+
+
+class Record(Struct, frozen=True, rename="camel", omit_defaults=True):
+    event: Event
+    key: str = ""
+    at: str = ""
+    who: str = ""
+    claim: str = ""
+    """Where the bundle was."""
+    hash: str | None = None
+    note: str = ""
+    output: str = ""
+    safe_to_repeat: bool = False
+
+
+class KeyState(Struct, frozen=True, gc=False):
+    history: tuple[Record, ...] = ()
+    done_elsewhere: Record | None = None
+    """Set where another program finished the key."""
+
+    @property
+    def version(self) -> int:
+        return len(self.history)
+
+    @property
+    def last(self) -> Record | None:
+        return self.history[-1] if self.history else None
+
+    @property
+    def done(self) -> Record | None:
+        return self.history[-1] if self.history and self.history[-1].event is Event.DONE else self.done_elsewhere
+
+    @property
+    def unfinished(self) -> Record | None:
+        """The start that has no outcome: the key is in flight, or in doubt."""
+        last = self.last
+        return last if last and last.event in (Event.STARTED, Event.CUT_OFF) and not self.done_elsewhere else None
+
+    @property
+    def attempts(self) -> int:
+        return sum(record.event is Event.STARTED for record in self.history)
+
+    def after(self, record: Record) -> "KeyState":
+        return KeyState((*self.history, record))
+
+
+NEW = KeyState()
+
+
+class Ledger(ABC):
+    @abstractmethod
+    def require_ready(self) -> None:
+        """Raise unless a worker may rely on this ledger."""
+
+    @abstractmethod
+    def state(self, key: str) -> KeyState: ...
+
+    def states(self, keys: Sequence[str]) -> list[KeyState]:
+        return overlapped(self.state, keys)
+
+    @abstractmethod
+    def append(self, seen: KeyState, record: Record) -> bool:
+        """Add `record` if the key is still as `seen`. Of any number of rivals who saw that state, one gets True."""
+
+    @abstractmethod
+    def announce(self, done: Record) -> None:
+        """Let other programs know that a key is done. Repeating it does no harm."""

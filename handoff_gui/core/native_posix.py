@@ -1,0 +1,105 @@
+"""The file system calls of Linux and macOS. Only `disk` uses them."""
+
+import ctypes
+import errno
+import glob
+import os
+import stat as modes
+import sys
+from contextlib import suppress
+
+from .entry import Entry, Kind
+
+assert sys.platform != "win32"
+
+_AT_FDCWD = -100
+_RENAME_NOREPLACE = 1
+# A pipe must not block the open, and a link must not lead out of the site.
+_SAFELY = os.O_NOFOLLOW | os.O_NONBLOCK | os.O_CLOEXEC
+_KINDS = {modes.S_IFREG: Kind.FILE, modes.S_IFDIR: Kind.FOLDER, modes.S_IFLNK: Kind.LINK}
+_renameat2 = getattr(ctypes.CDLL(None, use_errno=True), "renameat2", None)
+
+read = os.read
+write = os.write
+sync = os.fsync
+close = os.close
+make_folder = os.mkdir
+remove_folder = os.rmdir
+remove = os.unlink
+
+
+def locate(root: str, path: str) -> str:
+    return f"{root}/{path}"
+
+
+def _entry(folder: str, name: str, found: os.stat_result) -> Entry:
+    kind = _KINDS.get(modes.S_IFMT(found.st_mode), Kind.SPECIAL)
+    return Entry(folder, name, kind, found.st_size, found.st_mtime, found.st_ctime)
+
+
+def list_folder(location: str, folder: str, details: bool) -> list[Entry]:
+    entries = []
+    plain = Kind.FILE
+    descriptor = os.open(location, os.O_RDONLY | os.O_DIRECTORY | os.O_CLOEXEC)
+    try:
+        with os.scandir(descriptor) as listing:
+            for found in listing:
+                if not details and found.is_file(follow_symlinks=False):
+                    entries.append(Entry(folder, found.name, plain))
+                    continue
+                try:
+                    entries.append(_entry(folder, found.name, found.stat(follow_symlinks=False)))
+                except FileNotFoundError:
+                    continue  # moved on since it was listed
+    finally:
+        os.close(descriptor)
+    return entries
+
+
+def stat(location: str, folder: str, name: str) -> Entry:
+    return _entry(folder, name, os.lstat(location))
+
+
+def stat_open(descriptor: int, folder: str, name: str) -> Entry:
+    return _entry(folder, name, os.fstat(descriptor))
+
+
+def open_to_read(location: str) -> int:
+    return os.open(location, os.O_RDONLY | _SAFELY)
+
+
+def open_to_update(location: str) -> int:
+    return os.open(location, os.O_RDWR | _SAFELY)
+
+
+def open_new(location: str) -> int:
+    return os.open(location, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _SAFELY, 0o666)
+
+
+def move(source: str, target: str) -> None:
+    if _renameat2:
+        if _renameat2(_AT_FDCWD, os.fsencode(source), _AT_FDCWD, os.fsencode(target), _RENAME_NOREPLACE) == 0:
+            return
+        code = ctypes.get_errno()
+        if code not in (errno.EINVAL, errno.ENOSYS):
+            raise OSError(code, os.strerror(code))
+    # NFS and macOS have no such flag. Every target is unique or reserved, so the look only guards against strangers.
+    try:
+        os.lstat(target)
+    except FileNotFoundError:
+        os.rename(source, target)
+    else:
+        raise OSError(errno.EEXIST, os.strerror(errno.EEXIST))
+
+
+def may_write(location: str) -> bool:
+    return os.access(location, os.W_OK)
+
+
+def is_held_open(location: str) -> bool:
+    wanted = os.path.realpath(location)
+    for descriptor in glob.iglob("/proc/[0-9]*/fd/*"):
+        with suppress(OSError):
+            if os.readlink(descriptor) == wanted:
+                return True
+    return False

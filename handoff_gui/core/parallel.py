@@ -1,0 +1,51 @@
+"""Overlap the round trips to a share, without paying for threads on a local disk."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import TypeVar, cast
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+THREADS = 16
+_SLOW_CALL = 0.0005
+
+
+def overlapped(function: Callable[[T], R], inputs: Sequence[T], threads: int = THREADS) -> list[R]:
+    """Map in order. Calls start one by one, and spread over threads once they prove to spend their time waiting."""
+    results: list[R] = []
+    started, worked = time.perf_counter(), time.thread_time()
+    for done, value in enumerate(inputs, 1):
+        results.append(function(value))
+        if done < 8 or done % 64 == 0:
+            waited = time.perf_counter() - started - (time.thread_time() - worked)
+            if waited > _SLOW_CALL * (done + 4):
+                return results + _on_threads(function, inputs[done:], threads)
+    return results
+
+
+def _on_threads(function: Callable[[T], R], inputs: Sequence[T], threads: int) -> list[R]:
+    # Daemon threads, where an executor's would be joined at exit and let a dead share hold the process.
+    results: list[R | None] = [None] * len(inputs)
+    errors: list[BaseException] = []
+    numbered = enumerate(inputs)
+
+    def drain() -> None:
+        try:
+            for index, value in numbered:
+                results[index] = function(value)
+                if errors:
+                    return
+        except BaseException as error:
+            errors.append(error)
+
+    helpers = [threading.Thread(target=drain, daemon=True) for _ in range(min(threads, len(inputs)) - 1)]
+    for helper in helpers:
+        helper.start()
+    drain()
+    for helper in helpers:
+        helper.join()
+    if errors:
+        raise errors[0]
+    return cast("list[R]", results)

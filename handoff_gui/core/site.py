@@ -1,0 +1,188 @@
+"""A site: one root folder, its settings, and where its stages are."""
+
+import copy
+import os
+from collections.abc import Callable
+from enum import StrEnum
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from .conventions import Conventions
+from .disk import Disk
+from .entry import Entry, Kind, join
+from .environment import Clock, Identity, unique_token
+from .errors import BadInput, NotASite, ReadOnly, StorageError, Unreachable, Unreadable
+from .settings import FILE_NAME, Settings, Waits, parse_settings
+
+if TYPE_CHECKING:
+    from .ledger import Ledger
+
+Location = str | os.PathLike[str]
+RECORDS = ".handoff"
+
+
+class Stage(StrEnum):
+    INCOMING = "incoming"
+    PROCESSING = "processing"
+    ARCHIVE = "archive"
+    ERROR = "error"
+    QUARANTINE = "quarantine"
+
+
+def clean_path(typed: Location) -> str:
+    """A path as it was typed or pasted: Explorer adds quotes, and cmd leaves one after a trailing backslash."""
+    text = os.fspath(typed).strip().strip('"')
+    if not text or "\0" in text:
+        raise BadInput(f"{os.fspath(typed)!r} is not a path.")
+    return os.path.abspath(os.path.expanduser(text))
+
+
+class Site:
+    """Nothing touches the share until the site is first used.
+
+    `grace` replaces every waiting time. `settings_file` is used in place of the site's own `handoff.toml`,
+    and `spare_settings_file`, if it exists, where the site has none.
+    """
+
+    def __init__(
+        self,
+        root: Location,
+        *,
+        grace: float | None = None,
+        settings_file: Location | None = None,
+        spare_settings_file: Location | None = None,
+        clock: Clock | None = None,
+        identity: Identity | None = None,
+    ) -> None:
+        self.root = clean_path(root)
+        self.name = os.path.basename(self.root.rstrip("\\/")) or self.root
+        self.disk = Disk(self.root)
+        self.clock = clock or Clock()
+        self.identity = identity or Identity.of_this_process()
+        self.settings_file = clean_path(settings_file) if settings_file else None
+        self.spare_settings_file = clean_path(spare_settings_file) if spare_settings_file else None
+        self._grace = grace
+        self._layout: Layout | None = None
+
+    @classmethod
+    def of(cls, site: "Site | Location") -> "Site":
+        return site if isinstance(site, Site) else cls(site)
+
+    def waiting_out(self, wait: Callable[[StorageError], bool]) -> "Site":
+        """This site, but its calls wait through outages for as long as `wait` returns True."""
+        patient = copy.copy(self)
+        patient.disk = copy.copy(self.disk)
+        patient.disk.wait_out = wait
+        patient.__dict__.pop("ledger", None)
+        return patient
+
+    @property
+    def layout(self) -> "Layout":
+        return self._layout or self.reload()
+
+    @property
+    def settings(self) -> Settings:
+        return self.layout.settings
+
+    @property
+    def conventions(self) -> Conventions:
+        return self.layout.conventions
+
+    @cached_property
+    def ledger(self) -> "Ledger":
+        from .ledger_homes import open_ledger  # the ledgers import this module
+
+        return open_ledger(self)
+
+    def reload(self) -> "Layout":
+        """List the root again, and read the settings again if their file has changed."""
+        entries = self.disk.list("")
+        disk, source = self._settings_source(entries)
+        known = self._layout
+        if known and known.settings_entry == source:
+            settings, conventions = known.settings, known.conventions
+        else:
+            settings = self._read_settings(disk, source)
+            conventions = Conventions(settings.files)
+            self.__dict__.pop("ledger", None)
+        self._layout = Layout(entries, settings, source, conventions)
+        return self._layout
+
+    def _settings_source(self, entries: list[Entry]) -> tuple[Disk, Entry | None]:
+        own = next((entry for entry in entries if entry.name.lower() == FILE_NAME), None)
+        elsewhere = self.settings_file or (None if own else self.spare_settings_file)
+        if not elsewhere:
+            return self.disk, own
+        if not (self.settings_file or os.path.exists(elsewhere)):
+            return self.disk, None
+        if not os.path.isfile(elsewhere):
+            raise BadInput(f"Cannot read {elsewhere}: there is no such file.")
+        folder, name = os.path.split(os.path.realpath(elsewhere))
+        return (disk := Disk(folder)), disk.stat(name)
+
+    def _read_settings(self, disk: Disk, source: Entry | None) -> Settings:
+        try:
+            settings = parse_settings(disk.read(source.name), disk.display(source.name)) if source else Settings()
+        except Unreadable as error:
+            raise BadInput(str(error)) from error
+        return settings if self._grace is None else replace(settings, waits=Waits(self._grace, self._grace))
+
+    def folder(self, role: str) -> str:
+        """Where a stage, the ledger or the leases are, or would be made."""
+        return self._own_folder(getattr(self.settings.folders, role))
+
+    def records(self, path: str) -> str:
+        return join(self._own_folder(RECORDS), path)
+
+    def _own_folder(self, name: str) -> str:
+        found = self.layout.named(name)
+        if found and found[0].kind is not Kind.FOLDER:
+            raise Unreachable(f"{self.disk.display(found[0].name)} is a {found[0].kind}, not a folder of this site.")
+        return found[0].name if found else name
+
+    def require_site(self) -> None:
+        layout = self.layout
+        stages = [getattr(self.settings.folders, stage) for stage in Stage]
+        if layout.settings_entry or any(map(layout.named, [*stages, RECORDS])):
+            return
+        if not any(entry.name.lower().endswith(".lock.json") for entry in layout.entries):
+            self.refuse_stage_folder()
+            raise NotASite(f"{self.root} is not a site: it has none of the folders {', '.join(stages)}.")
+
+    def refuse_stage_folder(self) -> None:
+        if self.name.lower() in set(Stage) and not self.layout.named(self.settings.folders.incoming):
+            raise NotASite(f"{self.root} is one stage of a site; the site itself is {os.path.dirname(self.root)}.")
+
+    def require_writable(self) -> None:
+        if self.settings.read_only:
+            raise ReadOnly(f"The settings of {self.root} make it read-only.")
+
+    def server_time(self) -> float:
+        """The file server's clock, read from a file that has just been written."""
+        path = self.records(f"clock-{unique_token()}")
+        self.disk.create(path, b"\n", parents=True)
+        try:
+            return self.disk.read_entry(path)[1].modified
+        finally:
+            self.disk.remove(path)
+
+
+class Layout:
+    """One look at a site's root."""
+
+    def __init__(
+        self, entries: list[Entry], settings: Settings, settings_entry: Entry | None, conventions: Conventions
+    ) -> None:
+        self.entries = entries
+        self.settings = settings
+        self.settings_entry = settings_entry
+        self.conventions = conventions
+        self._by_name: dict[str, list[Entry]] = {}
+        for entry in sorted(entries, key=lambda entry: entry.name, reverse=True):
+            self._by_name.setdefault(entry.name.lower(), []).append(entry)
+
+    def named(self, name: str) -> list[Entry]:
+        """The root's entries of that name in any letter case. A Linux disk can hold several."""
+        return self._by_name.get(name.lower(), [])

@@ -1,0 +1,1 @@
+"""What operators need: scan → snapshot → problems, and plan → apply."""

@@ -1,0 +1,150 @@
+"""The other ways a night ends: Replay, Handled elsewhere and Dismiss."""
+
+from functools import partial
+
+from msgspec.structs import replace
+
+from ...core.conventions import CHECKSUMS
+from ...core.describe import describe
+from ...core.entering import enter, home_of, require_free
+from ...core.entry import Entry, Kind, is_within, join
+from ...core.errors import Changed
+from ...core.grouping import Group
+from ...core.item import Item
+from ...core.ledger import NEW, Event, KeyState
+from ...core.moving import require_as_seen, shelve
+from ...core.site import Site, Stage
+from ...core.survey import look_inside
+from ..archive import archived_items
+from .markers import with_marker
+from .plans import Context, Need, Step, refuse
+from .quarantine import is_quarantined
+from .reclaim import NO_MARKER
+from .retry import examine
+from .selection import Selection, site_path
+
+REPEATS = "Each runs again in full. Replay only what the receiving system has lost."
+
+
+def plan_replay(selection: Selection) -> list[Step]:
+    site = selection.site
+    paths = [site_path(site, typed) or site.folder(Stage.ARCHIVE) for typed in selection.paths]
+    items = sorted(archived_items(site, paths), key=lambda item: ((item.marker or item.parts[0]).modified, item.path))
+    found = {item.path for item in items}
+    for path in paths:
+        if path not in found and not any(is_within(known, path) for known in found):
+            selection.refusals.append(refuse(path, "There is no archived bundle at this path."))
+    steps = [refuse(item, "It has no payload.") for item in items if not item.payload]
+    keys: dict[str, str] = {}
+    for item, verdict, state in examine(selection, [item for item in items if item.payload]):
+        key = item.manifest.idempotency_key
+        if isinstance(verdict, Step):
+            steps.append(verdict)
+        elif key and key in keys:
+            steps.append(refuse(item, f"Its key is replayed by {keys[key]}."))
+        elif state.unfinished:
+            steps.append(refuse(item, "Its key is in flight or in doubt."))
+        elif why := selection.book_name(item):
+            steps.append(refuse(item, why))
+        else:
+            keys[key or ""] = item.path
+            warnings = (REPEATS, *(NO_MARKER,) * (not item.marker and site.settings.files.complete_when == "marked"))
+            run = partial(_replay, selection, item, state)
+            steps.append(Step(item.path, "copy to incoming", run, item, "", warnings, Need.REASON))
+    return steps
+
+
+def _replay(selection: Selection, item: Item, state: KeyState, context: Context) -> str:
+    site, home = context.site, home_of(context.site, item)
+    require_as_seen(site, item)
+    require_free(site, home, [item.name])
+    folder = site.records(f"copies/{context.shelf.place([item.name, *(part.name for part in item.parts)])}")
+    site.disk.make_folders(folder)
+    context.emptied.add(folder)
+    sums = [part for part in item.companions if part.name.lower().endswith(tuple(CHECKSUMS))]
+    payload, marker = (part and _copy(site, part, folder) for part in (item.payload, item.outer_marker))
+    if payload and payload.kind is Kind.FOLDER and not marker:
+        marker = look_inside(site, payload)
+    group = Group(item.name, payload, marker, tuple(_copy(site, part, folder) for part in sums))
+    copy = with_marker(selection, describe(site.disk, Stage.ARCHIVE, folder, group))
+    if state.done:
+        context.recovery.record(item, state, Event.REOPENED)
+    enter(site, copy, home)
+    return join(home, item.name)
+
+
+def _copy(site: Site, original: Entry, folder: str) -> Entry:
+    disk, target = site.disk, join(folder, original.name)
+    for entry in [original, *(disk.walk(original.path) if original.kind is Kind.FOLDER else ())]:
+        path = target + entry.path[len(original.path) :]
+        if entry.kind is Kind.FOLDER:
+            disk.make_folder(path)
+        else:
+            disk.copy(entry.path, path)
+    if not (copy := disk.stat(target)):
+        raise Changed(f"The copy of {original.path} was removed.")
+    return copy
+
+
+def plan_handled(selection: Selection) -> list[Step]:
+    def objection(item: Item) -> str:
+        split = selection.snapshot.split_at.get(item.path)
+        if (split.marker if split and item.stage is Stage.ARCHIVE else item).stage not in (
+            Stage.ERROR,
+            Stage.QUARANTINE,
+        ):
+            return f"It is in {item.stage}, not in error or quarantine."
+        return "" if item.payload and not item.temp else "It is a leftover, not a bundle."
+
+    selection.refuse_leases()
+    steps = []
+    for item in selection.items(objection):
+        key = item.manifest.idempotency_key
+        state = selection.site.ledger.state(key) if key else NEW
+        start = state.unfinished
+        if start and start.claim != (item.set_aside.origin if item.set_aside else None):
+            steps.append(
+                refuse(item, f"Its key was started from {start.claim or 'another bundle'}; settle that first.")
+            )
+        else:
+            warnings = ("Its key counts as done, so a later bundle with that key will not run.",) * bool(key)
+            run = partial(_handled, item, state)
+            steps.append(Step(item.path, "mark done and archive", run, item, "", warnings, Need.REASON, lane=key or ""))
+    return steps
+
+
+def _handled(item: Item, state: KeyState, context: Context) -> str:
+    site = context.site
+    require_as_seen(site, item)
+    if item.manifest.idempotency_key and not state.done:
+        state = context.recovery.record(item, state, Event.DONE)
+    if state.done and not state.done_elsewhere:
+        site.ledger.announce(state.done)
+    context.emptied.update(part.folder for part in item.parts)
+    return shelve(site, item, item.folder) if item.stage is Stage.ARCHIVE else context.finisher.archive(item)
+
+
+def plan_dismiss(selection: Selection) -> list[Step]:
+    def objection(item: Item) -> str:
+        return is_quarantined(selection, item) or (
+            "" if item.stage is Stage.QUARANTINE else "Reclaim rejoins it first."
+        )
+
+    selection.refuse_leases()
+    warnings = ("It will never run, and its key stays open for a resend. The file is kept in .handoff/dismissed.",)
+    return [
+        Step(item.path, "dismiss", partial(_dismiss, item), item, "", warnings, Need.REASON)
+        for item in selection.items(objection)
+    ]
+
+
+def _dismiss(item: Item, context: Context) -> str:
+    below = context.shelf.place([item.name, *(part.name for part in item.parts)])
+    context.emptied.add(item.folder)
+    # The marker goes first: left behind alone, it would look for its payload.
+    marker, folder = item.outer_marker, context.site.records(f"dismissed/{below}")
+    require_as_seen(context.site, item)
+    if marker and item.payload:
+        context.site.disk.move(marker.path, join(folder, marker.name), private=True, parents=True)
+        item = replace(item, marker=None)
+    return shelve(context.site, item, folder, looked=True)

@@ -1,0 +1,44 @@
+"""Give a payload a marker, in the style of the site's own."""
+
+from collections import Counter
+
+from msgspec.structs import replace
+
+from ...core.entry import join
+from ...core.item import Item
+from ...core.moving import require_as_seen
+from ...core.sending import FOLDER_MANIFEST
+from .selection import Selection
+
+
+def marker_path(selection: Selection, item: Item) -> str:
+    """The settings' first style if they name one, or else the style of most markers in sight."""
+    site = selection.site
+    if item.is_folder:
+        return join(item.path, FOLDER_MANIFEST)
+    styles: Counter[tuple[str, str, bool]] = Counter()
+    for other in list(selection.snapshot.by_path.values())[:200]:
+        if other.payload and (marker := other.outer_marker):
+            for name, is_stem in ((other.name, False), (_stem(other.name), True)):
+                prefix, found, suffix = marker.name.partition(name)
+                if found:
+                    styles[prefix, suffix, is_stem] += 1
+                    break
+    if site.settings.files.markers or not styles:
+        return join(item.folder, site.conventions.marker_for(item.name))
+    prefix, suffix, is_stem = styles.most_common(1)[0][0]
+    return join(item.folder, prefix + (_stem(item.name) if is_stem else item.name) + suffix)
+
+
+def _stem(name: str) -> str:
+    return name.rpartition(".")[0] or name
+
+
+def with_marker(selection: Selection, item: Item) -> Item:
+    """For a payload that a worker once took, and whose marker that worker deleted."""
+    site = selection.site
+    if item.marker or site.settings.files.complete_when != "marked":
+        return item
+    require_as_seen(site, item)
+    site.disk.create(path := marker_path(selection, item), b"{}" if item.is_folder else b"")
+    return replace(item, marker=site.disk.stat(path))

@@ -1,0 +1,86 @@
+"""Before anything is taken from a worker: what the operator must say, and the check at the moment of acting."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from ...core.conventions import WORKER_LEASE
+from ...core.entry import join, parent
+from ...core.errors import Changed, LeaseHeld, Missing
+from ...core.fence import close_run, fence
+from ...core.item import Item, run_of
+from ...core.lease import Lease, LeaseState
+from ...core.named_lease import SUFFIX, NamedLease
+from ...core.retire import require_unchanged, retire
+from ...core.site import Stage
+from ..snapshot import Snapshot
+from .plans import Context, Need
+
+_NEEDS = {LeaseState.STALE: Need.NOTHING, LeaseState.OWNERLESS: Need.WORD, LeaseState.LIVE: Need.FORCE}
+
+
+@dataclass(frozen=True)
+class Owner:
+    folder: str = ""
+    lease: Lease | None = None
+    needs: Need = Need.NOTHING
+    run: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.lease.owner if self.lease else ""
+
+    def confirm_gone(self, context: Context) -> None:
+        if self.lease or self.folder:
+            context.once(self.run or (self.lease.path if self.lease else self.folder), lambda: self._confirm(context))
+
+    def _confirm(self, context: Context) -> None:
+        site, lease, forced = context.site, self.lease, Need.FORCE in self.needs
+        if self.run:
+            fence(site, self.run, lease, context.server_now, forced)
+        elif not lease:
+            if site.disk.stat(join(self.folder, WORKER_LEASE)):
+                raise Changed(f"A worker has taken a lease on {self.folder} since.")
+        elif not forced:
+            now = context.server_now  # before the look, so that the lease is known to be unwritten until then
+            with suppress(Missing):
+                require_unchanged(site, lease)
+                if lease.state(now, site.settings.waits.grace) is LeaseState.LIVE:
+                    raise LeaseHeld(f"{lease.owner} is alive by the file server's clock. Check this machine's clock.")
+
+    def then(self, step: Callable[[Context], str]) -> Callable[[Context], str]:
+        def run(context: Context) -> str:
+            self.confirm_gone(context)
+            return step(context)
+
+        return run
+
+    def retire(self, context: Context) -> str:
+        site, lease = context.site, self.lease
+        self.confirm_gone(context)
+        if self.run:
+            close_run(site, self.run)
+            return ""
+        assert lease
+        if lease.generation is not None and not lease.entry.folder and lease.path.lower().endswith(SUFFIX):
+            NamedLease(site, lease.path[: -len(SUFFIX)]).supersede(lease, Need.FORCE in self.needs)
+        return retire(site, lease, as_seen=Need.FORCE not in self.needs)
+
+
+def owner_of_lease(snapshot: Snapshot, lease: Lease) -> Owner:
+    run = run_of(lease.path) if parent(lease.path) == lease.covers else None
+    return Owner(lease.covers, lease, _NEEDS[snapshot.state(lease)], run if run == lease.covers else None)
+
+
+def owner_of(snapshot: Snapshot, item: Item) -> Owner:
+    """The owner of whichever half of the item is in `processing/` or under a lock."""
+    split = snapshot.split_at.get(item.path)
+    for half in (split.payload, split.marker) if split else (item,):
+        lease = snapshot.lease_over(half.path)
+        if half.run and not (lease and lease.covers == half.run):
+            return Owner(half.run, snapshot.lease_over(half.run), run=half.run)
+        if lease:
+            return owner_of_lease(snapshot, lease)
+        if half.stage is Stage.PROCESSING:
+            return Owner() if snapshot.has_no_owner(half) else Owner(half.folder, needs=Need.WORD)
+    return Owner()

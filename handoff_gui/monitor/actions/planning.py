@@ -1,0 +1,73 @@
+"""Plan an action. Planning moves nothing."""
+
+from collections.abc import Callable, Sequence
+
+from ...core.entry import is_within
+from ...core.errors import Unreachable
+from ...core.journal import new_action_id
+from ...core.site import Location, Site
+from ...core.verify import Progress
+from ..archive import ArchiveView
+from ..problems import Action
+from ..scanner import Scanner
+from ..snapshot import Snapshot
+from .endings import plan_dismiss, plan_handled, plan_replay
+from .plans import Plan, Step
+from .quarantine import plan_quarantine, plan_restore
+from .reclaim import plan_reclaim, plan_release
+from .retry import plan_accept, plan_retry
+from .selection import Selection, site_path
+from .vouch import plan_vouch
+
+_PLANNERS: dict[Action, Callable[[Selection], list[Step]]] = {
+    Action.RECLAIM: plan_reclaim,
+    Action.RETRY: plan_retry,
+    Action.QUARANTINE: plan_quarantine,
+    Action.RESTORE: plan_restore,
+    Action.RELEASE: plan_release,
+    Action.REPLAY: plan_replay,
+    Action.HANDLED: plan_handled,
+    Action.ACCEPT: plan_accept,
+    Action.VOUCH: plan_vouch,
+    Action.DISMISS: plan_dismiss,
+}
+
+
+def plan(
+    site: Site | Location,
+    action: Action | str,
+    paths: Sequence[str],
+    *,
+    snapshot: Snapshot | None = None,
+    archive: ArchiveView | None = None,
+    progress: Progress | None = None,
+    may_write: bool = False,
+) -> Plan:
+    """Plan against `snapshot`, which is what the operator saw, or else against a fresh scan.
+
+    `may_write` lets that scan ask for the file server's time, where ours is plainly behind it.
+    """
+    site, action = Site.of(site), Action(action)
+    wanted = [path if snapshot and path in snapshot.by_path else site_path(site, path) for path in paths]
+    snapshot = snapshot or _fresh_snapshot(site, may_write)
+    for trouble in snapshot.troubles:
+        if any(
+            is_within(trouble.path.lower(), path.lower()) or is_within(path.lower(), trouble.path.lower())
+            for path in wanted
+        ):
+            raise Unreachable(trouble.message)
+    selection = Selection(site, snapshot, list(paths), archive, progress)
+    steps = _PLANNERS[action](selection)
+    now = site.clock.now()
+    return Plan(
+        action, site, new_action_id(now), [*steps, *selection.refusals], selection.exhibit.strip(), snapshot.now
+    )
+
+
+def _fresh_snapshot(site: Site, may_write: bool) -> Snapshot:
+    scanner = Scanner(site)
+    snapshot = scanner.scan()
+    if may_write and any(lease.entry.modified > site.clock.now() + 5 for lease in snapshot.leases):
+        scanner.skew = site.server_time() - site.clock.now()
+        return scanner.scan(thorough=False)
+    return snapshot

@@ -1,0 +1,170 @@
+"""Quarantine and Restore."""
+
+import re
+from contextlib import suppress
+from functools import partial
+
+from ...core.conventions import OUR_FOLDER, QUARANTINE_NOTE, RESERVATION
+from ...core.entering import enter
+from ...core.entry import Kind, join, parent
+from ...core.errors import Denied, HandoffError
+from ...core.item import Item, SetAside, run_of
+from ...core.moving import require_as_seen, shelve
+from ...core.records import encode, write_time
+from ...core.site import Site, Stage
+from ...core.splits import travelling
+from ..diagnosis import diagnose
+from ..snapshot import RESTORED, Snapshot
+from .owners import owner_of
+from .plans import Context, Need, Step, refuse
+from .selection import Selection
+
+RESUMABLE = "If its sender is still running, or means to resume, moving a temp file breaks that upload."
+_OUR_TEMP = re.compile(r"\.[0-9a-f]{12}\.tmp$")
+
+
+def plan_quarantine(selection: Selection) -> list[Step]:
+    snapshot = selection.snapshot
+
+    def objection(item: Item) -> str:
+        if item.stage is Stage.ARCHIVE:
+            return "Its payload is in the archive. Reclaim rejoins them."
+        return (
+            "It is in quarantine already."
+            if item.stage is Stage.QUARANTINE and item.path not in snapshot.split_at
+            else ""
+        )
+
+    selection.refuse_leases()
+    evidence = {path: why for problem in reversed(diagnose(snapshot)) for path, why in problem.evidence.items()}
+    chosen = selection.items(objection)
+    families = _families(snapshot)
+    steps, planned = [], set()
+    for family in (families.get(item.path, [item]) for item in chosen):
+        for index, item in enumerate(family if family[0].path not in planned else ()):
+            planned.add(item.path)
+            owner = owner_of(snapshot, item)
+            if Need.FORCE in owner.needs:
+                steps.append(refuse(item, f"{owner.name} holds it under a live lease."))
+                continue
+            healthy = item.path not in evidence and item.stage is Stage.INCOMING
+            warnings = {
+                RESUMABLE: item.temp,
+                "Nothing is wrong with it so far. It will not run until it is restored.": healthy and not item.temp,
+                "Its key stays in doubt, so other bundles with that key wait.": snapshot.key_state(item).unfinished,
+            }
+            run = owner.then(partial(setting_aside, item, evidence.get(item.path, "")))
+            applying = tuple(warning for warning, applies in warnings.items() if applies)
+            lane = family[0].path
+            steps.append(
+                Step(item.path, "quarantine", run, item, "", applying, owner.needs, owner.name, True, lane, index > 0)
+            )
+    return steps
+
+
+def _families(snapshot: Snapshot) -> dict[str, list[Item]]:
+    """A dead sender's payload goes before its reservation, so that a sender who wakes has nothing left to publish."""
+    waiting = snapshot.items[Stage.INCOMING]
+    families: dict[str, list[Item]] = {item.path.casefold(): [item] for item in waiting if item.is_reservation}
+    for item in waiting if families else ():
+        if item.payload and (_OUR_TEMP.search(item.name) if item.temp else not item.marker):
+            family = families.get(_OUR_TEMP.sub("", item.path).casefold() + RESERVATION)
+            reserved = family and family[-1].payload
+            if (
+                family
+                and reserved
+                and item.payload.modified <= reserved.modified
+                and item.path not in snapshot.split_at
+            ):
+                family.insert(0, item)
+    return {item.path: family for family in families.values() for item in family}
+
+
+def setting_aside(item: Item, evidence: str, context: Context) -> str:
+    site = context.site
+    if item.stage is Stage.QUARANTINE:  # an earlier try moved the payload
+        return shelve(site, item, item.folder)
+    require_as_seen(site, item)
+    names = [item.name, *(part.name for part in item.parts)]
+    folder = join(site.folder(Stage.QUARANTINE), context.shelf.place(names))
+    reason = context.answers.reason.strip() or evidence or "no reason was given"
+    note = SetAside(item.path, context.who, write_time(site.clock.now()), reason, item.payload is not None)
+    site.disk.create(note_path := join(folder, item.name + QUARANTINE_NOTE), encode(note), parents=True)
+    context.emptied.update((folder, *(part.folder for part in item.parts)))
+    try:
+        return shelve(site, travelling(item), folder, looked=True)
+    except HandoffError:
+        with suppress(HandoffError):
+            if not any(site.disk.stat(join(folder, part.name)) for part in travelling(item).parts):
+                site.disk.remove(note_path)
+        raise
+
+
+def is_quarantined(selection: Selection, item: Item) -> str:
+    split = selection.snapshot.split_at.get(item.path)
+    return (
+        ""
+        if Stage.QUARANTINE in (item.stage, split and split.marker.stage)
+        else f"It is in {item.stage}, not in quarantine."
+    )
+
+
+def plan_restore(selection: Selection) -> list[Step]:
+    selection.refuse_leases()
+    site, steps = selection.site, []
+    occupied = {path.lower() for path in selection.snapshot.by_path}
+    for item in selection.items(partial(is_quarantined, selection)):
+        folder = item.folder if item.stage is not Stage.QUARANTINE else _origin(site, item)
+        target = join(folder or "", item.name).lower()
+        if folder and target in occupied and not any(part.folder == folder for part in item.parts):
+            steps.append(refuse(item, f"{folder} already holds something named {item.name}, so this one stays."))
+            continue
+        occupied.add(target)
+        what = f"put back in {folder or site.folder(Stage.PROCESSING)}"
+        warnings = ("Nothing records where it came from.",) * (item.stage is Stage.QUARANTINE and not item.set_aside)
+        steps.append(
+            Step(item.path, what, partial(_restore, item, folder), item, "", warnings, lane=item.name.casefold())
+        )
+    return steps
+
+
+def _origin(site: Site, item: Item) -> str | None:
+    """None for a claim of ours: its run's folder is never made again."""
+    origin = item.set_aside.origin if item.set_aside else ""
+    parts = origin.split("/")
+    stages = {
+        getattr(site.settings.folders, stage).lower() for stage in (Stage.INCOMING, Stage.PROCESSING, Stage.ERROR)
+    }
+    # The note lies on a share, so it is trusted only to name a place in one of the stages.
+    if (
+        len(parts) < 2
+        or parts[0].lower() not in stages
+        or re.search(r"[\\:\0]", parent(origin))
+        or {"", ".", ".."} & {*parts}
+    ):
+        return site.folder(Stage.INCOMING)
+    return None if run_of(origin) and parts[0].lower() == site.settings.folders.processing.lower() else parent(origin)
+
+
+def _restore(item: Item, folder: str | None, context: Context) -> str:
+    site, leaving = context.site, travelling(item)
+    if folder is None:
+        below = context.shelf.place([item.name, *(part.name for part in item.parts)])
+        folder = join(site.folder(Stage.PROCESSING), RESTORED + below.partition(".act-")[2])
+    _require_no_link(site, folder)
+    if any(OUR_FOLDER.fullmatch(name) for name in folder.split("/")):
+        shelve(site, leaving, folder)
+    else:
+        enter(site, leaving, folder)
+    for note in set(item.companions) - set(leaving.companions):
+        site.disk.remove(note.path)  # the journal keeps who, when and why
+    context.emptied.update(part.folder for part in item.parts)
+    return join(folder, item.name)
+
+
+def _require_no_link(site: Site, folder: str) -> None:
+    while folder:
+        entry = site.disk.stat(folder)
+        if entry and entry.kind is not Kind.FOLDER:
+            raise Denied(f"{site.disk.display(folder)} is a {entry.kind}, not a folder of this site.")
+        folder = parent(folder)

@@ -1,0 +1,159 @@
+"""Reclaim and Release."""
+
+from dataclasses import replace
+from functools import partial
+
+from ...core.entry import is_within
+from ...core.errors import Changed, HandoffError, LeaseHeld, Unreachable
+from ...core.fence import current_lease
+from ...core.item import Item, run_of
+from ...core.lease import Lease, LeaseState
+from ...core.ledger import NEW, KeyState
+from ...core.moving import require_as_seen
+from ...core.parallel import overlapped
+from ...core.recovery import Choice, Fate, Ruling, rule
+from ...core.site import Stage
+from ...core.verify import verify
+from ..check_incoming import starter_is_gone
+from .markers import with_marker
+from .owners import Owner, owner_of, owner_of_lease
+from .plans import Context, Need, Step, refuse
+from .selection import Selection
+
+_WHAT = {
+    Fate.RETURN: "return to incoming",
+    Fate.ARCHIVE: "archive: its key is done",
+    Fate.FAIL: "move to error",
+    Fate.DOUBT: "in doubt: run again, or mark done",
+}
+STARTED = "A handler whose start is recorded may still be running, or may have finished. Run again repeats its work."
+NO_START = "Another program's worker records no start. It may have processed some or all; Run again repeats that."
+NO_HASH = "No hash shows that the two halves belong together."
+NO_MARKER = "It has no marker, so it gets an empty one. Nothing can check that it is complete."
+
+
+def plan_reclaim(selection: Selection) -> list[Step]:
+    snapshot = selection.snapshot
+    covered = tuple(lease.covers + "/" for lease in selection.named_leases)
+    held = [item for item in snapshot.items[Stage.PROCESSING] if (item.path + "/").startswith(covered)]
+    selection.include([item for item in held if not _objection(selection, item)])
+    items = selection.items(partial(_objection, selection))
+    keys = list({item.key for item in items if item.key})
+    states = dict(zip(keys, selection.site.ledger.states(keys), strict=True))
+    steps = overlapped(lambda item: _judge(selection, item, states.get(item.key or "", NEW)), items)
+    steps = [_with_name(selection, step) for step in steps]
+    leases = {lease.path: lease for lease in selection.leases() if _is_for_reclaim(selection, lease)}
+    leases |= {lease.path: lease for item in items if (lease := owner_of(snapshot, item).lease)}
+    planned = {part.path: step for step in steps if step.item and not step.refusal for part in step.item.parts}
+    holdings = snapshot.holdings
+    for lease in leases.values():
+        held = [item for item in holdings.get(lease.covers.lower(), ()) if item.payload and not item.temp]
+        if all(item.path in planned for item in held):
+            in_doubt = any(Need.CHOICE in planned[item.path].needs for item in held)
+            steps.append(_retiring(owner_of_lease(snapshot, lease), lease, held, in_doubt))
+    return steps
+
+
+def _is_for_reclaim(selection: Selection, lease: Lease) -> bool:
+    """Under a folder, Reclaim means workers' leases and dead ones. A live lock on a whole job is not its business."""
+    in_processing = is_within(lease.path.lower(), selection.site.settings.folders.processing.lower())
+    return in_processing or lease in selection.named_leases or selection.snapshot.state(lease) is LeaseState.STALE
+
+
+def _objection(selection: Selection, item: Item) -> str:
+    snapshot = selection.snapshot
+    if item.path in snapshot.split_at:
+        return ""
+    if item.stage is Stage.PROCESSING:
+        return "" if item.payload and not item.temp else "It is a leftover, not a bundle. Quarantine sets it aside."
+    start = snapshot.key_state(item).unfinished if item.stage is Stage.INCOMING else None
+    if start and starter_is_gone(snapshot, start) and start.claim not in snapshot.by_path:
+        return ""
+    return f"It is in {item.stage}, and no worker holds it."
+
+
+def _judge(selection: Selection, item: Item, state: KeyState) -> Step:
+    site, snapshot = selection.site, selection.snapshot
+    owner, is_split = owner_of(snapshot, item), item.path in snapshot.split_at
+    if item.stage is Stage.INCOMING and not is_split:
+        settle = partial(_settle_key, item, state)
+        return Step(
+            item.path, _WHAT[Fate.DOUBT], settle, item, warnings=(STARTED,), needs=Need.CHOICE, lane=item.key or ""
+        )
+    try:
+        fault = verify(site, item, selection.progress).fault if is_split and item.manifest.hash else None
+        ruling = rule(site, item, state)
+    except Unreachable:
+        raise
+    except HandoffError as error:
+        return refuse(item, str(error))
+    # A bundle that failed verification and was then cut off on its way to error is still one bundle.
+    if fault and item.stage is not Stage.ERROR and not item.run and item.stage is not Stage.QUARANTINE:
+        return refuse(item, f"Its halves do not belong together: {fault.evidence}. Quarantine sets both aside.")
+    warnings = [NO_HASH] if is_split and not item.manifest.hash else []
+    needs, what = owner.needs, _WHAT.get(ruling.fate) or f"rejoin in {item.folder}"
+    if ruling.fate is Fate.DOUBT:
+        needs |= Need.CHOICE
+        warnings.append(STARTED if state.unfinished else NO_START)
+        if not item.marker and not item.run and snapshot.settings.files.complete_when == "marked":
+            warnings.append(NO_MARKER)
+    run = owner.then(partial(_carry_out, selection, ruling))
+    return Step(item.path, what, run, item, "", tuple(warnings), needs, owner.name, lane=item.name.casefold())
+
+
+def _with_name(selection: Selection, step: Step) -> Step:
+    in_doubt = Need.CHOICE in step.needs
+    if step.item and (in_doubt or step.what == _WHAT[Fate.RETURN]) and (why := selection.book_name(step.item)):
+        return replace(step, rerun_refusal=why) if in_doubt else refuse(step.item, why)
+    return step
+
+
+def _carry_out(selection: Selection, ruling: Ruling, context: Context) -> str:
+    choice, item = context.answers.in_doubt, ruling.item
+    if ruling.fate is Fate.DOUBT and choice is Choice.RERUN and not item.run:
+        ruling = Ruling(with_marker(selection, item), ruling.fate, ruling.state)
+    target = context.recovery.carry_out(ruling, choice)
+    context.emptied.update(part.folder for part in item.parts)
+    return target
+
+
+def _settle_key(item: Item, state: KeyState, context: Context) -> str:
+    site, start = context.site, state.unfinished
+    require_as_seen(site, item)
+    run = run_of(start.claim) if start else None
+    lease = current_lease(site, run) if run else None
+    if lease and lease.state(context.server_now, site.settings.waits.grace) is not LeaseState.STALE:
+        raise LeaseHeld(f"{lease.owner}, which started this key, is alive.")
+    if not start:
+        raise Changed(f"The key of {item.path} is no longer in doubt.")
+    if done := context.recovery.decide(item, state, context.answers.in_doubt).done:
+        site.ledger.announce(done)
+    return item.path
+
+
+def _retiring(owner: Owner, lease: Lease, held: list[Item], in_doubt: bool) -> Step:
+    def run(context: Context) -> str:
+        if any(context.site.disk.stat(item.path) for item in held):
+            raise HandoffError("It is kept, to show whose the remaining bundles are.")
+        return owner.retire(context)
+
+    needs = owner.needs | Need.CHOICE if in_doubt else owner.needs
+    return Step(lease.path, "retire the lease", run, needs=needs, owner=owner.name, last=True)
+
+
+def plan_release(selection: Selection) -> list[Step]:
+    snapshot, steps = selection.snapshot, []
+    selection.items(lambda _: "It is not a lock.")
+    for lease in selection.leases():
+        owner = owner_of_lease(snapshot, lease)
+        held = sum(item.payload is not None for item in snapshot.holdings.get(lease.covers.lower(), ()))
+        if owner.needs is Need.FORCE:
+            steps.append(refuse(lease.path, f"The lease of {lease.owner} is live."))
+        elif held and owner.run and owner.needs is Need.NOTHING:
+            steps.append(
+                refuse(lease.path, f"It still holds {held:,} of the bundles. Reclaim returns them and retires it.")
+            )
+        else:
+            warnings = ("What it holds stays in processing, with no lease, until it is reclaimed.",) * bool(held)
+            steps.append(Step(lease.path, "retire the lock", owner.retire, None, "", warnings, owner.needs, owner.name))
+    return steps

@@ -1,0 +1,220 @@
+"""Retry, and accepting the correction of a key that is already done."""
+
+import difflib
+import re
+from contextlib import suppress
+from datetime import datetime, timedelta
+from functools import partial
+from itertools import takewhile
+
+from msgspec.structs import replace
+
+from ...core.conventions import CHECKSUMS, FAILURE_NOTE, QUARANTINE_NOTE
+from ...core.entering import enter, home_of
+from ...core.entry import join
+from ...core.errors import Cancelled, HandoffError, Missing, Unreachable
+from ...core.excerpts import first_text
+from ...core.finishing import conflict
+from ...core.item import Item
+from ...core.ledger import NEW, Event, KeyState, Record
+from ...core.moving import require_as_seen
+from ...core.parallel import overlapped
+from ...core.records import seconds_of
+from ...core.site import Site, Stage
+from ...core.verify import Verdict, verify
+from ..arrivals import arrival_time
+from ..words import exact
+from .markers import with_marker
+from .plans import Context, Need, Step, refuse
+from .quarantine import setting_aside
+from .reclaim import NO_MARKER
+from .selection import Selection
+
+PARTLY_APPLIED = "Part of a failed bundle may already have been applied."
+OVERTAKEN = "A newer file of the same pattern has already finished. Retrying this one may undo it."
+EARLIER_NIGHT = "It failed on an earlier night."
+_NIGHT = 18 * 3600
+
+
+def examine(selection: Selection, items: list[Item]) -> list[tuple[Item, Verdict | Step, KeyState]]:
+    """Each item with its key's state and its verdict, or with the refusal of one that would fail verification."""
+    site = selection.site
+
+    def check(item: Item) -> Verdict | Step:
+        try:
+            verdict = verify(site, item, selection.progress)
+        except (Unreachable, Cancelled):
+            raise
+        except HandoffError as error:
+            return refuse(item, str(error))
+        return refuse(item, f"It would only fail verification: {verdict.fault.evidence}.") if verdict.fault else verdict
+
+    keys = list({key for item in items if (key := item.manifest.idempotency_key)})
+    states = dict(zip(keys, site.ledger.states(keys), strict=True))
+    verdicts = overlapped(check, items)
+    return [
+        (item, verdict, states.get(item.manifest.idempotency_key or "", NEW))
+        for item, verdict in zip(items, verdicts, strict=True)
+    ]
+
+
+def _has_failed(selection: Selection, item: Item) -> str:
+    split = selection.snapshot.split_at.get(item.path)
+    if split and split.marker.stage is Stage.PROCESSING:
+        return "Its marker is still in processing. Reclaim rejoins them first."
+    if Stage.ERROR not in (item.stage, split and split.marker.stage):
+        return f"It is in {item.stage}, not in error."
+    if item.stage not in (Stage.ERROR, Stage.INCOMING):
+        return f"Its payload is in {item.stage}. Reclaim rejoins them first."
+    return "" if item.payload and not item.temp else "It is a leftover, not a bundle. Quarantine sets it aside."
+
+
+def plan_retry(selection: Selection) -> list[Step]:
+    selection.refuse_leases()
+    snapshot, steps = selection.snapshot, []
+    items = selection.items(partial(_has_failed, selection))
+    finished = _latest_by_pattern(selection, min(map(arrival_time, items), default=snapshot.now))
+    for item, verdict, state in examine(selection, items):
+        if isinstance(verdict, Step):
+            steps.append(verdict)
+        elif state.done and conflict(selection.site, state.done, verdict.hash):
+            steps.append(
+                refuse(item, "Its key is done with other content, so it would fail again. Accept the correction.")
+            )
+        elif why := selection.book_name(item):
+            steps.append(refuse(item, why))
+        else:
+            is_old = snapshot.now - _failed_at(item) > _NIGHT
+            warnings = {
+                PARTLY_APPLIED: not state.done,
+                "Its key is done, so a worker will archive it as a duplicate.": state.done,
+                "Its key is in flight or in doubt, so it will wait.": state.unfinished,
+                OVERTAKEN: finished.get(_pattern(item.name), 0.0) > arrival_time(item),
+                EARLIER_NIGHT: is_old,
+                NO_MARKER: not item.marker and snapshot.settings.files.complete_when == "marked",
+            }
+            applying = tuple(warning for warning, applies in warnings.items() if applies)
+            run = partial(_return, selection, item)
+            steps.append(Step(item.path, "return to incoming", run, item, "", applying, ticked=not is_old))
+    return steps
+
+
+def _failed_at(item: Item) -> float:
+    return seconds_of(item.failure.failed_at if item.failure else "") or item.touched
+
+
+def _pattern(name: str) -> str:
+    return re.sub(r"\d+", "#", name.lower())
+
+
+def _latest_by_pattern(selection: Selection, since: float) -> dict[str, float]:
+    latest: dict[str, float] = {}
+    for row in takewhile(
+        lambda row: row.finished >= since, selection.archive_rows() if since < selection.snapshot.now else ()
+    ):
+        pattern = _pattern(row.name)
+        latest[pattern] = max(latest.get(pattern, 0.0), row.arrived)
+    return latest
+
+
+def _return(selection: Selection, item: Item, context: Context) -> str:
+    site, home = context.site, home_of(context.site, item)
+    notes = [part for part in item.companions if part.name.endswith((FAILURE_NOTE, QUARANTINE_NOTE))]
+    # In `incoming/`, `a.log` beside `a.csv` would be taken for a payload of its own.
+    strays = [part for part in item.companions if not part.name.lower().startswith(item.name.lower() + ".")]
+    strays = [part for part in strays if not part.name.lower().endswith(tuple(CHECKSUMS))]
+    leaving = replace(item, companions=tuple(part for part in item.companions if part not in notes + strays))
+    enter(site, with_marker(selection, leaving), home)
+    for note in notes:
+        site.disk.remove(note.path)  # the ledger keeps the cause and the output
+    for stray in strays:
+        with suppress(Missing):
+            kept = site.records(f"retired/{context.shelf.place([stray.name])}/{stray.name}")
+            site.disk.move(stray.path, kept, private=True, parents=True)
+    context.emptied.update(part.folder for part in item.parts)
+    return join(home, item.name)
+
+
+def plan_accept(selection: Selection) -> list[Step]:
+    def objection(item: Item) -> str:
+        if item.stage not in (Stage.INCOMING, Stage.ERROR) or not (item.payload and item.manifest.idempotency_key):
+            return "Only a waiting or failed bundle with a key can be a correction."
+        return ""
+
+    selection.refuse_leases()
+    steps: list[Step] = []
+    accepted: set[str] = set()
+    for item, verdict, state in examine(selection, selection.items(objection)):
+        key = item.manifest.idempotency_key or ""
+        waiting = selection.snapshot.items[Stage.INCOMING]
+        rivals = [other for other in waiting if other.key == key and other.path != item.path]
+        rivals = [other for other in rivals if not other.manifest.hash or other.manifest.hash != item.manifest.hash]
+        reopened = state.last and state.last.event is Event.REOPENED and state.last.claim == item.path
+        if isinstance(verdict, Step):
+            steps.append(verdict)
+        elif not (rivals or reopened or (state.done and state.done.hash != verdict.hash)):
+            steps += [refuse(item, "Its key has no other content.")] * selection.was_named(item)
+        elif key in accepted or state.unfinished:
+            steps.append(refuse(item, "Another version of its key is chosen or running. Accept one at a time."))
+        elif why := selection.book_name(item):
+            steps.append(refuse(item, why))
+        else:
+            accepted.add(key)
+            if len(accepted) <= 3:
+                earlier = rivals[0].path if rivals else _archived_copy(selection.site, state.done)
+                selection.exhibit += _comparison(selection.site, item, verdict, earlier, state.done)
+            for index, rival in enumerate(rivals):
+                run = partial(setting_aside, rival, f"{item.name} was accepted in its place")
+                steps.append(Step(rival.path, "quarantine", run, rival, "", (), Need.REASON, "", True, key, index > 0))
+            warnings = ("The earlier version has been applied. The correction runs on top of it.",) * bool(state.done)
+            run = partial(_accept, selection, item, state)
+            steps.append(
+                Step(
+                    item.path,
+                    "run as the correction",
+                    run,
+                    item,
+                    "",
+                    warnings,
+                    Need.REASON,
+                    "",
+                    True,
+                    key,
+                    bool(rivals),
+                )
+            )
+    return steps
+
+
+def _accept(selection: Selection, item: Item, state: KeyState, context: Context) -> str:
+    require_as_seen(context.site, item)
+    if state.done:
+        context.recovery.record(item, state, Event.REOPENED)
+    return _return(selection, item, context) if item.stage is Stage.ERROR else item.path
+
+
+def _archived_copy(site: Site, done: Record | None) -> str | None:
+    if done and done.claim and ".." not in done.claim.split("/") and (finished := seconds_of(done.at)):
+        for shift in (0, 1, -1):
+            day = datetime.fromtimestamp(finished) + timedelta(days=shift)
+            path = f"{site.folder(Stage.ARCHIVE)}/{day:%Y-%m-%d}/{done.claim.partition('/')[2]}"
+            if "\\" not in path and site.disk.stat(path):
+                return path
+    return None
+
+
+def _comparison(site: Site, item: Item, verdict: Verdict, earlier: str | None, done: Record | None) -> str:
+    lines = [f"Correction: {item.path}, {item.size:,} bytes, hash {verdict.hash}"]
+    if done:
+        when = f" at {exact(seconds_of(done.at))}" if done.at else ""
+        lines.append(
+            f"Done{when} by {done.who}: {earlier or 'not found in the archive'}, hash {done.hash or 'unknown'}"
+        )
+    else:
+        lines.append(f"Also waiting: {earlier}")
+    with suppress(HandoffError):
+        old = first_text(site.disk, earlier).splitlines() if earlier else []
+        new = first_text(site.disk, item.path).splitlines()
+        difference = list(difflib.unified_diff(old[:200], new[:200], "earlier", "correction", lineterm=""))
+        lines += ["", *(difference or ["The first lines are the same."])]
+    return "\n".join(lines) + "\n\n"

@@ -1,0 +1,58 @@
+"""Problems in `error/`, grouped by what went wrong."""
+
+import re
+from functools import lru_cache
+
+from ..core.item import Item
+from ..core.site import Stage
+from .check_incoming import SEVERAL_FAULTS
+from .problems import Action, Findings
+from .snapshot import Snapshot
+
+NO_CAUSE = "no cause was recorded"
+
+_PARTICULARS = re.compile(
+    r"""[a-z]:\\[^\s'"]*|\\\\[^\s'"]+|(?<!\w)/[^\s'"]+/[^\s'"]*"""  # paths
+    r"|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
+    r"|[\w-]*\d[\w-]*(?:[.,:]\d\w*)*"  # numbers, times and ids
+)
+_ENDING = re.compile(r"(exit code|killed by signal) \d+")
+
+
+@lru_cache(maxsize=20_000)
+def signature(cause: str, name: str) -> str:
+    """An error message without the ids, numbers, paths and file name that differ from bundle to bundle."""
+    if _ENDING.fullmatch(cause):
+        return cause  # the number is all that there is to go by
+    stem = name.rpartition(".")[0]
+    text = cause.replace(name, "0")
+    return _PARTICULARS.sub("#", (text.replace(stem, "0") if len(stem) > 3 else text).lower())
+
+
+def cause_of(item: Item) -> str:
+    return item.failure.cause if item.failure else item.fault.evidence if item.fault else NO_CAUSE
+
+
+def check_failures(snapshot: Snapshot, found: Findings) -> None:
+    grace = snapshot.settings.waits.grace
+    for item in snapshot.items[Stage.ERROR]:
+        if item.path in snapshot.split_at or (not item.payload and snapshot.now - item.touched < grace):
+            continue
+        if not item.payload:
+            sentence = f"{item.path} has a marker but no payload"
+            found.add("missing-payload", item.path, sentence, "markers have no payload", Action.QUARANTINE)
+            continue
+        why = cause_of(item)
+        code = item.fault.code if item.fault else item.failure.code if item.failure else "failed"
+        sentence = f"{item.name} failed: {why}"
+        if code in SEVERAL_FAULTS:
+            several, action, cause = SEVERAL_FAULTS[code], Action.QUARANTINE, code
+        elif code == "key-conflict":
+            several, action, cause = "bundles have keys that are done with other content", Action.ACCEPT, code
+        else:
+            code, several, cause = "failed", f"bundles failed: {why}", f"failed:{signature(why, item.name)}"
+            action = Action.QUARANTINE if item.temp else Action.RETRY
+        if code != "failed":
+            found.add(code, item.path, sentence, several, action, f"error:{cause}")
+            cause = f"error:{cause}"
+        found.add("failed", item.path, sentence, several, action, cause)

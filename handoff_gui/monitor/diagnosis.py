@@ -1,0 +1,26 @@
+"""Snapshot → problems. A pure function: it reads no file and no clock."""
+
+from .archive import ArchiveView
+from .arrivals import check_arrivals
+from .check_claims import check_claims
+from .check_failures import check_failures
+from .check_incoming import check_incoming
+from .problems import Findings, Problem
+from .snapshot import Snapshot
+from .words import duration
+
+
+def diagnose(snapshot: Snapshot, archive: ArchiveView | None = None) -> list[Problem]:
+    """Worst first. Expected arrivals are judged only once the archive is known."""
+    found = Findings()
+    troubles = [*snapshot.troubles, *(archive.troubles if archive else ())]
+    for trouble in troubles:
+        age = trouble.last_good and duration(snapshot.now - snapshot.skew - trouble.last_good)
+        picture = f" What is shown of it is {age} old." if age else ""
+        found.add("unreachable", trouble.path, trouble.message + picture, f"folders cannot be read. {trouble.message}")
+    check_claims(snapshot, found)
+    check_incoming(snapshot, found)
+    check_failures(snapshot, found)
+    if archive and not troubles:
+        check_arrivals(snapshot, archive, found)
+    return found.problems()

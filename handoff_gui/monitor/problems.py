@@ -1,0 +1,132 @@
+"""What a diagnosis is made of: problems, and the causes that they are grouped by."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum, StrEnum
+
+from .acknowledgements import Acknowledgement
+
+
+class Severity(IntEnum):
+    CRITICAL = 0
+    WARNING = 1
+    NOTE = 2
+
+
+class Action(StrEnum):
+    RECLAIM = "reclaim"
+    RETRY = "retry"
+    QUARANTINE = "quarantine"
+    RESTORE = "restore"
+    RELEASE = "release"
+    REPLAY = "replay"
+    HANDLED = "handled"
+    ACCEPT = "accept"
+    VOUCH = "vouch"
+    DISMISS = "dismiss"
+
+
+SEVERITIES = {
+    "unreachable": Severity.CRITICAL,
+    "stale-lease": Severity.CRITICAL,
+    "abandoned-claim": Severity.CRITICAL,
+    "in-doubt": Severity.CRITICAL,
+    "missing-arrival": Severity.CRITICAL,
+    "failed": Severity.CRITICAL,
+    "key-conflict": Severity.CRITICAL,
+    "split-bundle": Severity.CRITICAL,
+    "bad-manifest": Severity.CRITICAL,
+    "size-mismatch": Severity.CRITICAL,
+    "hash-mismatch": Severity.CRITICAL,
+    "count-mismatch": Severity.CRITICAL,
+    "not-a-file": Severity.CRITICAL,
+    "backlog": Severity.WARNING,
+    "ownerless-lock": Severity.WARNING,
+    "missing-marker": Severity.WARNING,
+    "missing-payload": Severity.WARNING,
+    "abandoned-temp": Severity.WARNING,
+    "arrival-due": Severity.WARNING,
+    "clock-skew": Severity.WARNING,
+    "duplicate": Severity.NOTE,
+}
+"""Every code, worst first."""
+_RANKS = {code: rank for rank, code in enumerate(SEVERITIES)}
+
+
+@dataclass(frozen=True)
+class Problem:
+    code: str
+    cause: str
+    """Problems with one cause have one repair. It stays the same from scan to scan and from desk to desk."""
+    message: str
+    action: Action | None
+    evidence: Mapping[str, str]
+    """A sentence for each path."""
+
+    @property
+    def severity(self) -> Severity:
+        return SEVERITIES[self.code]
+
+    @property
+    def paths(self) -> list[str]:
+        return list(self.evidence)
+
+
+@dataclass(frozen=True)
+class Cause:
+    problems: Sequence[Problem]
+    """The first speaks for them all."""
+    paths: Sequence[str]
+    acknowledgement: Acknowledgement | None = None
+
+    @property
+    def lead(self) -> Problem:
+        return self.problems[0]
+
+    @property
+    def key(self) -> str:
+        return self.lead.cause
+
+
+@dataclass
+class _Finding:
+    several: str
+    action: Action | None
+    evidence: dict[str, str] = field(default_factory=dict)
+
+
+class Findings:
+    """Collects evidence, path by path, into one problem for each code and cause."""
+
+    def __init__(self) -> None:
+        self._found: dict[tuple[str, str], _Finding] = {}
+
+    def add(
+        self, code: str, path: str, sentence: str, several: str = "", action: Action | None = None, cause: str = ""
+    ) -> None:
+        """`several` follows the count where the problem covers more than one path. With no cause, the code is one."""
+        finding = self._found.get(key := (code, cause or code))
+        if not finding:
+            finding = self._found[key] = _Finding(several, action)
+        finding.evidence[path] = sentence
+
+    def problems(self) -> list[Problem]:
+        problems = []
+        for (code, cause), finding in self._found.items():
+            count, first = len(finding.evidence), next(iter(finding.evidence.values()))
+            message = f"{count:,} {finding.several}" if count > 1 and finding.several else first
+            problems.append(Problem(code, cause, message, finding.action, finding.evidence))
+        return sorted(problems, key=lambda problem: (_RANKS[problem.code], -len(problem.evidence), problem.cause))
+
+
+def group_by_cause(problems: Sequence[Problem], acknowledgements: Sequence[Acknowledgement] = ()) -> list[Cause]:
+    """Worst first, with those that someone has acknowledged last."""
+    grouped: dict[str, list[Problem]] = {}
+    for problem in problems:
+        grouped.setdefault(problem.cause, []).append(problem)
+    notes = {note.cause: note for note in acknowledgements}
+    causes = [
+        Cause(members, list({path: None for problem in members for path in problem.evidence}), notes.get(key))
+        for key, members in grouped.items()
+    ]
+    return sorted(causes, key=lambda cause: cause.acknowledgement is not None)

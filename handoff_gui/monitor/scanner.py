@@ -1,0 +1,173 @@
+"""Folder → snapshot. One scanner serves the window, the command line and Python."""
+
+from collections.abc import Container, Iterable
+from contextlib import suppress
+
+from ..core.errors import Denied, HandoffError, InUse, Missing, StorageError, Unreadable
+from ..core.item import Fault, Item
+from ..core.lease import Lease, LeaseState
+from ..core.ledger import KeyState
+from ..core.parallel import overlapped
+from ..core.site import RECORDS, Site, Stage
+from ..core.splits import Split, find_archived_half, find_splits
+from ..core.survey import Survey, Trouble
+from ..core.verify import Progress, Verdict, verify
+from .acknowledgements import Acknowledgement, Acknowledgements
+from .snapshot import WORKING_STAGES, Snapshot
+
+_FEW_CLAIMS = 256
+_LOOK_CAN_LAG = 15.0
+
+
+class Scanner:
+    """It remembers what it has read, so keep one for repeated scans. Scanning writes nothing."""
+
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.skew = 0.0
+        self.last: Snapshot | None = None
+        self._survey = Survey(site)
+        self._acknowledgements = Acknowledgements(site)
+        self._keys: dict[str, KeyState] = {}
+        self._verdicts: dict[str, tuple[Item, Verdict]] = {}
+        self._archived_halves: dict[Item, Item | None] = {}
+        self._scanned_at = 0.0
+
+    def scan(self, thorough: bool = True, hinted: Container[str] = ()) -> Snapshot:
+        """Raises if the root cannot be read. Any other folder that cannot is a trouble in the snapshot."""
+        site, started = self.site, self.site.clock.now()
+        settings = site.reload().settings
+        site.require_site()
+        if self.last and self.last.settings != settings:
+            self._survey, self._keys, self._verdicts = Survey(site), {}, {}
+        views = {stage: self._survey.stage(stage, thorough, hinted) for stage in WORKING_STAGES}
+        troubles = [trouble for view in views.values() for trouble in view.troubles]
+        leases = [lease for view in views.values() for lease in view.leases]
+        try:
+            leases += self._survey.named_leases()
+        except Denied as error:
+            troubles.append(Trouble(settings.folders.leases, str(error)))
+        self._survey.forget_leases_except(leases)
+        self._learn_skew(leases, started)
+        # Leases are judged at the moment the scan began: however long it took, none was read before that.
+        now = started + self.skew
+        items = {stage: view.items for stage, view in views.items()}
+        runs = [folder.modified for folder in views[Stage.PROCESSING].folders if ".run-" in folder.path]
+        self.last = Snapshot(
+            site.root,
+            now,
+            settings,
+            items,
+            leases,
+            self._key_states(items, thorough, troubles),
+            self._content_faults(items[Stage.INCOMING]),
+            self._splits(items, leases, now, thorough),
+            troubles,
+            self._acknowledged(now),
+            max([0.0, *runs, *(item.touched for item in items[Stage.PROCESSING])]),
+            self.skew,
+        )
+        self._scanned_at = started
+        return self.last
+
+    def _learn_skew(self, leases: list[Lease], started: float) -> None:
+        """A lease that was written between two scans tells the server's time, without our writing anything."""
+        before = {lease.path: lease.entry.modified for lease in self.last.leases} if self.last else {}
+        written = [
+            lease.entry.modified for lease in leases if before.get(lease.path) not in (None, lease.entry.modified)
+        ]
+        now = self.site.clock.now()
+        if written and 0 <= now - self._scanned_at < 120:
+            in_step = self._scanned_at - _LOOK_CAN_LAG <= max(written) <= now + _LOOK_CAN_LAG
+            self.skew = 0.0 if in_step else max(written) - now
+
+    def _acknowledged(self, now: float) -> list[Acknowledgement]:
+        with suppress(StorageError):
+            if self.site.layout.named(RECORDS):
+                return self._acknowledgements.current(now)
+        return []
+
+    def _key_states(
+        self, items: dict[Stage, list[Item]], thorough: bool, troubles: list[Trouble]
+    ) -> dict[str, KeyState]:
+        waiting = {key for item in items[Stage.INCOMING] if (key := item.manifest.idempotency_key)}
+        claimed = {key for item in items[Stage.PROCESSING] if (key := item.key)}
+        current = waiting | claimed
+        due = current if thorough else self._keys_due(items, current, claimed)
+        try:
+            self._keys.update(zip(wanted := list(due), self.site.ledger.states(wanted), strict=True))
+        except HandoffError as error:
+            self.site.disk.require_root()
+            troubles.append(Trouble(self.site.settings.folders.ledger, str(error)))
+        self._keys = {key: self._keys[key] for key in current & self._keys.keys()}
+        return {key: state for key, state in self._keys.items() if state.history or state.done_elsewhere}
+
+    def _keys_due(self, items: dict[Stage, list[Item]], current: set[str], claimed: set[str]) -> set[str]:
+        """A key's state changes only while one of its bundles is claimed, so a routine scan asks about few."""
+        due = current - self._keys.keys()
+        if self.last:
+            before, after = ([*each[Stage.INCOMING], *each[Stage.PROCESSING]] for each in (self.last.items, items))
+            if before != after:
+                moved = {id(item): item for item in before}
+                arrived = [item for item in after if not moved.pop(id(item), None)]
+                due |= {item.key or "" for item in (*moved.values(), *arrived)}
+            due |= {key for key, state in self.last.keys.items() if state.unfinished}
+            if any(trouble.path == self.site.settings.folders.ledger for trouble in self.last.troubles):
+                return current
+        return (due | claimed if len(claimed) <= _FEW_CLAIMS else due) & current
+
+    def _splits(self, items: dict[Stage, list[Item]], leases: list[Lease], now: float, thorough: bool) -> list[Split]:
+        lone = [item for stage in items.values() for item in stage if not (item.marker and item.payload)]
+        splits = find_splits(lone)
+        joined = {split.marker.path for split in splits}
+        grace = self.site.settings.waits.grace
+        dead = tuple(lease.covers + "/" for lease in leases if lease.state(now, grace) is LeaseState.STALE)
+        left_behind = [
+            item
+            for item in lone
+            if not (item.payload or item.path in joined or item.stage is Stage.INCOMING)
+            and (item.stage is not Stage.QUARANTINE or (item.set_aside and item.set_aside.had_payload))
+            and (now - item.touched >= grace or item.path.startswith(dead) or item.stage is not Stage.PROCESSING)
+        ]
+        known = {} if thorough else self._archived_halves
+        self._archived_halves = {item: known[item] if item in known else self._find_half(item) for item in left_behind}
+        return splits + [Split(half, item) for item, half in self._archived_halves.items() if half]
+
+    def _find_half(self, marker: Item) -> Item | None:
+        try:
+            return find_archived_half(self.site, marker)
+        except StorageError:
+            return None  # the archive's own scan reports that it cannot be read
+
+    def _content_faults(self, waiting: list[Item]) -> dict[str, Fault]:
+        if not self._verdicts:
+            return {}
+        verdicts = {
+            item.path: known for item in waiting if (known := self._verdicts.get(item.path)) and known[0] == item
+        }
+        for path in self._verdicts.keys() - verdicts.keys():
+            self._verdicts.pop(path, None)
+        return {path: verdict.fault for path, (_, verdict) in verdicts.items() if verdict.fault}
+
+    def is_verified(self, item: Item) -> bool:
+        known = self._verdicts.get(item.path)
+        return known is not None and known[0] == item
+
+    def verify(self, item: Item, progress: Progress | None = None) -> Verdict:
+        """Hash an item now. What is found about a waiting one shows from the next scan on."""
+        verdict = verify(self.site, item, progress)
+        # The name may have passed to a new delivery while we read, and its content is no fault of this one.
+        if not verdict.fault or all(part.is_same(self.site.disk.stat(part.path)) for part in item.parts):
+            self._verdicts[item.path] = item, verdict
+        return verdict
+
+    def verify_all(self, items: Iterable[Item], progress: Progress | None = None) -> None:
+        def attempt(item: Item) -> None:
+            try:
+                self.verify(item, progress)
+            except (Missing, InUse):
+                pass  # it has been claimed, or is about to be
+            except (Denied, Unreadable) as error:
+                self._verdicts[item.path] = item, Verdict(Fault("unreachable", str(error).rstrip(".")))
+
+        overlapped(attempt, [item for item in items if item.payload and not (item.temp or item.fault)], threads=8)

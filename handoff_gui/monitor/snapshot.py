@@ -1,0 +1,86 @@
+"""One immutable picture of a site's working stages. The archive, which can be huge, has its own."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ..core.item import Fault, Item
+from ..core.lease import Lease, LeaseState, owner_of
+from ..core.ledger import NEW, KeyState
+from ..core.settings import Settings
+from ..core.site import Stage
+from ..core.splits import Split
+from ..core.survey import Trouble
+from .acknowledgements import Acknowledgement
+
+WORKING_STAGES = (Stage.INCOMING, Stage.PROCESSING, Stage.ERROR, Stage.QUARANTINE)
+RESTORED = "restored.act-"
+"""Begins the name of a folder in `processing/` that holds restored claims, and so has no owner."""
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    root: str
+    now: float
+    """By the file server's clock, as far as watching can tell."""
+    settings: Settings = field(default_factory=Settings)
+    items: Mapping[Stage, Sequence[Item]] = field(default_factory=lambda: dict.fromkeys(WORKING_STAGES, ()))
+    leases: Sequence[Lease] = ()
+    keys: Mapping[str, KeyState] = field(default_factory=dict)
+    """Only those that the ledger knows."""
+    content_faults: Mapping[str, Fault] = field(default_factory=dict)
+    splits: Sequence[Split] = ()
+    troubles: Sequence[Trouble] = ()
+    acknowledgements: Sequence[Acknowledgement] = ()
+    last_claim: float = 0.0
+    skew: float = 0.0
+    """How far the file server's clock is ahead of ours."""
+
+    @cached_property
+    def by_path(self) -> dict[str, Item]:
+        return {item.path: item for items in self.items.values() for item in items}
+
+    @cached_property
+    def split_at(self) -> dict[str, Split]:
+        return {half.path: split for split in self.splits for half in (split.payload, split.marker)}
+
+    @cached_property
+    def _leases_by_cover(self) -> dict[str, Lease]:
+        # Of two locks on one thing, one that may be alive speaks for it.
+        order = (LeaseState.STALE, LeaseState.OWNERLESS, LeaseState.LIVE)
+        return {lease.covers.lower(): lease for lease in sorted(self.leases, key=lambda x: order.index(self.state(x)))}
+
+    def lease_over(self, path: str) -> Lease | None:
+        return owner_of(path, self._leases_by_cover) if self.leases else None
+
+    @cached_property
+    def holdings(self) -> dict[str, list[Item]]:
+        """What is in `processing/`, by what its lease covers in lower case; by "" where it has none."""
+        held: dict[str, list[Item]] = {}
+        for item in self.items[Stage.PROCESSING]:
+            lease = self.lease_over(item.path)
+            held.setdefault(lease.covers.lower() if lease else "", []).append(item)
+        return held
+
+    def state(self, lease: Lease) -> LeaseState:
+        return lease.state(self.now, self.settings.waits.grace)
+
+    def key_state(self, item: Item) -> KeyState:
+        return self.keys.get(item.key or "", NEW) if self.keys else NEW
+
+    def fault(self, item: Item) -> Fault | None:
+        return item.fault or self.content_faults.get(item.path)
+
+    def is_complete(self, item: Item) -> bool:
+        """Whether its sender has declared it whole, in this site's way."""
+        if item.temp or not item.payload:
+            return False
+        return item.marker is not None or self.settings.files.complete_when == "renamed"
+
+    def has_no_owner(self, item: Item) -> bool:
+        """Whether the folder itself proves that, for an item that no lease covers."""
+        return item.run is not None or item.path.partition("/")[2].startswith(RESTORED)
+
+    def count(self, stage: Stage) -> int:
+        items = self.items[stage]
+        return len(items) if stage is Stage.QUARANTINE else len(items) - sum(item.temp for item in items)

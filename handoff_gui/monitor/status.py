@@ -1,0 +1,77 @@
+"""One look at a site, and its form as JSON."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..core.site import Location, Site, Stage
+from .archive import ArchiveIndex, ArchiveView
+from .diagnosis import diagnose
+from .problems import Cause, Problem, group_by_cause
+from .scanner import Scanner
+from .snapshot import Snapshot
+
+
+@dataclass(frozen=True, eq=False)
+class Status:
+    snapshot: Snapshot
+    archive: ArchiveView | None
+    """None while it is still being read."""
+    problems: Sequence[Problem]
+    causes: Sequence[Cause]
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, archive: ArchiveView | None) -> "Status":
+        problems = diagnose(snapshot, archive)
+        return cls(snapshot, archive, problems, group_by_cause(problems, snapshot.acknowledgements))
+
+    @property
+    def counts(self) -> dict[Stage, int]:
+        archived = self.archive.count if self.archive else 0
+        return {stage: archived if stage is Stage.ARCHIVE else self.snapshot.count(stage) for stage in Stage}
+
+    @property
+    def exit_code(self) -> int:
+        return 3 if any(problem.code == "unreachable" for problem in self.problems) else int(bool(self.problems))
+
+    def as_json(self) -> dict[str, object]:
+        snapshot = self.snapshot
+        notes = {cause.key: cause.acknowledgement for cause in self.causes}
+        return {
+            "site": snapshot.root,
+            "counts": {stage.value: count for stage, count in self.counts.items()},
+            "leases": [
+                {
+                    "path": lease.path,
+                    "ownerId": lease.owner_id,
+                    "host": lease.host,
+                    "pid": int(lease.pid) if lease.pid and lease.pid.isdecimal() else None,
+                    "expiresAt": lease.expires_at and lease.expires_at.isoformat(),
+                    "state": snapshot.state(lease).value,
+                }
+                for lease in snapshot.leases
+            ],
+            "problems": [
+                {
+                    "code": problem.code,
+                    "severity": problem.severity.name.lower(),
+                    "message": problem.message,
+                    "action": problem.action and problem.action.value,
+                    "cause": problem.cause,
+                    "acknowledged": (note := notes[problem.cause]) and {"who": note.who, "note": note.note},
+                    "paths": problem.paths,
+                }
+                for problem in self.problems
+            ],
+        }
+
+
+def status(site: Site | Location, *, verify: bool = False, archive_rows: bool = False) -> Status:
+    """`verify` also hashes waiting payloads. `archive_rows` reads the archive's sizes and times, not just its count."""
+    site = Site.of(site)
+    scanner = Scanner(site)
+    snapshot = scanner.scan()
+    if verify:
+        scanner.verify_all(snapshot.items[Stage.INCOMING])
+        snapshot = scanner.scan(thorough=False)
+    archive = ArchiveIndex(site, count_only=not (archive_rows or snapshot.settings.expect)).scan()
+    return Status.of(snapshot, archive)

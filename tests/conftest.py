@@ -1,0 +1,27 @@
+import os
+import sys
+
+import pytest
+from hypothesis import settings
+
+from tests.sites import Folder
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+if sys.platform != "win32":
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+
+@pytest.fixture(autouse=True)
+def private_home(tmp_path_factory, monkeypatch):
+    """Settings and logs go to a scratch folder, also in the programs that a test starts."""
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("HANDOFF_HOME", str(home))
+    return home
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """An empty site to fill."""
+    return Folder(tmp_path / "site")

@@ -129,4 +129,8 @@ def group_by_cause(problems: Sequence[Problem], acknowledgements: Sequence[Ackno
         Cause(members, list({path: None for problem in members for path in problem.evidence}), notes.get(key))
         for key, members in grouped.items()
     ]
-    return sorted(causes, key=lambda cause: cause.acknowledgement is not None)
+    return sorted(causes, key=lambda cause: (bool(cause.acknowledgement), cause.lead.severity, _weight(cause)))
+
+
+def _weight(cause: Cause) -> tuple[int, int]:
+    return _RANKS[cause.lead.code], -len(cause.paths)

@@ -1,7 +1,8 @@
 """One look at a site, and its form as JSON."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from ..core.site import Location, Site, Stage
 from .archive import ArchiveIndex, ArchiveView
@@ -23,6 +24,16 @@ class Status:
     def of(cls, snapshot: Snapshot, archive: ArchiveView | None) -> "Status":
         problems = diagnose(snapshot, archive)
         return cls(snapshot, archive, problems, group_by_cause(problems, snapshot.acknowledgements))
+
+    def with_archive(self, archive: ArchiveView | None) -> "Status":
+        has_bearing = self.snapshot.settings.expect or any(view and view.troubles for view in (archive, self.archive))
+        return Status.of(self.snapshot, archive) if has_bearing else replace(self, archive=archive)
+
+    @cached_property
+    def flags(self) -> dict[str, Problem]:
+        """For each path that has problems, the one that says most about it."""
+        by_weight = sorted(self.problems, key=lambda problem: problem.code in ("abandoned-claim", "failed", "backlog"))
+        return {path: problem for problem in reversed(by_weight) for path in problem.evidence}
 
     @property
     def counts(self) -> dict[Stage, int]:

@@ -1,0 +1,107 @@
+"""`handoff report`, `check` and `init`."""
+
+import os
+
+import click
+
+from ..core.errors import BadInput, StorageError
+from ..core.site import Site, Stage
+from ..monitor import settings_file
+from ..monitor.proposal import Proposal, propose
+from ..monitor.report import read_since, write_report
+from ..monitor.share_check import check_share
+from ..monitor.states import passing_state
+from ..monitor.status import status
+from .options import bounded, on_site, timeout_option
+from .output import complain, say
+
+_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
+_PREVIEWED = 8
+
+
+def _complain(error: StorageError) -> None:
+    complain(str(error))
+
+
+@click.command()
+@on_site
+@click.option("--output", required=True, metavar="FILE", help="Ends in .html or .csv.")
+@click.option("--since", default="24h", show_default=True, metavar="TIME", help="As 12h, 22:00 or 2027-01-02T22:00.")
+@timeout_option
+def report(site: Site, output: str, since: str, timeout: float) -> None:
+    """Write a hand-over report: problems, timeline, who did what and why."""
+    start = read_since(since, site.clock.now())
+    bounded(site, timeout, lambda: write_report(site, status(site, archive_rows=True), output, start), _complain)
+    say(f"Wrote {output}")
+
+
+@click.command()
+@on_site
+@timeout_option
+def check(site: Site, timeout: float) -> None:
+    """Try what the protocol needs of this share, and explain each result."""
+    findings = bounded(site, timeout, lambda: check_share(site), _complain)
+    for finding in findings:
+        say(f"{finding.grade:<8} {finding.name}: {finding.meaning}", _COLOURS[finding.grade])
+    raise click.exceptions.Exit(int(any(finding.grade == "failed" for finding in findings)))
+
+
+@click.command()
+@on_site
+@click.option("--answer", "given", multiple=True, metavar="QUESTION=OPTION", help="Answer a question beforehand.")
+@click.option("--local", is_flag=True, help="Keep the settings on this machine, for a share that is read-only.")
+@click.option("--dry-run", is_flag=True, help="Show the proposal and the preview, and write nothing.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask for confirmation.")
+def init(site: Site, given: tuple[str, ...], local: bool, dry_run: bool, yes: bool) -> None:
+    """Create a new site, or propose settings for an existing folder."""
+    is_new = not os.path.lexists(site.root) and os.path.isdir(os.path.dirname(site.root))
+    if is_new or propose(site).is_empty_folder:
+        if not dry_run:
+            _make_root(site)
+            for stage in Stage:
+                site.disk.make_folder(site.folder(stage))
+        say(f"{'Would create' if dry_run else 'Created'} a new site in {site.root}.")
+        return
+    site.refuse_stage_folder()
+    seen = settings_file.load(site)
+    if seen.content is not None:
+        raise BadInput(f"{site.root} has settings already, in {seen.local or site.disk.display(seen.name)}.")
+    proposal = _answered(site, dict(answer.partition("=")[::2] for answer in given))
+    _preview(site, proposal)
+    if dry_run or not proposal.values:
+        return
+    if not (yes or click.confirm("Save these settings?", default=False)):
+        raise click.exceptions.Exit(1)
+    say(f"Wrote {settings_file.save(site, proposal.text, seen, local)}")
+
+
+def _make_root(site: Site) -> None:
+    try:
+        os.makedirs(site.root, exist_ok=True)
+    except OSError as error:
+        raise StorageError(f"Cannot create {site.root}: {error.strerror}.") from error
+
+
+def _answered(site: Site, answers: dict[str, str]) -> Proposal:
+    while (proposal := propose(site, answers)).open_questions:
+        question = proposal.open_questions[0]
+        names = [option.name for option in question.options]
+        say(question.text)
+        for option in question.options:
+            say(f"  {option.name}" + (f": {option.meaning}" if option.meaning != option.name else ""))
+        try:
+            answers[question.name] = click.prompt("Answer", type=click.Choice(names), show_choices=False)
+        except click.Abort:
+            raise BadInput(f"Nothing was written. Answer with --answer {question.name}={'|'.join(names)}") from None
+    return proposal
+
+
+def _preview(site: Site, proposal: Proposal) -> None:
+    for line in proposal.text.splitlines() or ["This folder needs no settings."]:
+        say(line)
+    found = settings_file.preview(site, proposal.text)
+    say()
+    say("It reads as: " + ", ".join(f"{stage} {count:,}" for stage, count in found.counts.items()))
+    for item in found.snapshot.items[Stage.INCOMING][:_PREVIEWED]:
+        problem = found.flags.get(item.path)
+        say(f"  {item.path}: {problem.code if problem else passing_state(found.snapshot, item)}")

@@ -1,0 +1,100 @@
+"""All that is known about one item. This reads the share."""
+
+import fnmatch
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+
+from ..core.entry import Kind, parent
+from ..core.errors import HandoffError, Missing
+from ..core.excerpts import first_text, last_text
+from ..core.item import Item
+from ..core.journal import JournalEntry
+from ..core.records import seconds_of
+from ..core.site import Site
+from .activity import Happening
+from .archive import Archived, archived_items
+
+_FIRST_BYTES, _FIRST_LINES, _LINE_LENGTH = 8192, 30, 300
+_LOG_TAIL, _LOG_FILES, _LOG_LINES = 4 << 20, 3, 40
+
+
+@dataclass
+class Details:
+    item: Item
+    history: list[Happening] = field(default_factory=list)
+    """Oldest first."""
+    attempts: int = 0
+    output: str = ""
+    first_lines: list[str] = field(default_factory=list)
+    """For a folder, its members."""
+    is_binary: bool = False
+    log_lines: list[str] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)
+    """Why parts of this are missing."""
+
+
+def read_details(site: Site, row: Item | Archived, journal: Sequence[JournalEntry] = ()) -> Details:
+    if isinstance(row, Archived):
+        if not (found := archived_items(site, [row.path])):
+            raise Missing(f"{row.path} is no longer there.")
+        row = found[0]
+    details = Details(row, output=row.failure.output if row.failure else "")
+    details.attempts = row.failure.attempts if row.failure else 0
+    for part in (_add_ledger, _add_first_lines, _add_job_log):
+        try:
+            part(site, details)
+        except HandoffError as error:
+            details.unread.append(str(error))
+    ending = "/" + row.name
+    for entry in journal:
+        intent = entry.intent
+        for line in entry.ending.steps if entry.ending else intent.steps:
+            if line.path.endswith(ending) and (line.done or not entry.ending):
+                what = f"{intent.action}: {line.path}" + (f" ({intent.reason})" if intent.reason else "")
+                details.history.append(Happening(seconds_of(intent.at), intent.who, what, entry.id))
+    details.history.sort(key=lambda happening: happening.at)
+    return details
+
+
+def _add_ledger(site: Site, details: Details) -> None:
+    if key := details.item.key:
+        state = site.ledger.state(key)
+        details.attempts = max(details.attempts, state.attempts)
+        for record in filter(None, (*state.history, state.done_elsewhere)):
+            what = f"{record.event}: {record.note}" if record.note else record.event.value
+            details.history.append(Happening(seconds_of(record.at), record.who, what, record.claim))
+
+
+def _add_first_lines(site: Site, details: Details) -> None:
+    payload = details.item.payload
+    if payload and payload.kind is Kind.FOLDER:
+        members = (entry for entry in site.disk.walk(payload.path) if entry.kind is not Kind.FOLDER)
+        details.first_lines = [entry.path[len(payload.path) + 1 :] for entry in islice(members, _FIRST_LINES)]
+    elif payload and payload.kind is Kind.FILE:
+        text = first_text(site.disk, payload.path, _FIRST_BYTES)
+        details.is_binary = "\0" in text.rstrip("\0")
+        if not details.is_binary:
+            details.first_lines = [line[:_LINE_LENGTH] for line in text.splitlines()[:_FIRST_LINES]]
+
+
+def _add_job_log(site: Site, details: Details) -> None:
+    pattern = site.settings.job.log.replace("\\", "/")
+    if not pattern:
+        return
+    folder, item = parent(pattern), details.item
+    above = folder
+    while above:
+        if not (entry := site.disk.stat(above)) or entry.kind is not Kind.FOLDER:
+            raise Missing(f"The job log's folder, {folder}, is not a folder of this site.")
+        above = parent(above)
+    logs = [
+        e for e in site.disk.list(folder) if e.kind is Kind.FILE and fnmatch.fnmatch(e.path.lower(), pattern.lower())
+    ]
+    words = [word.lower() for word in (item.name, item.manifest.idempotency_key) if word]
+    for log in sorted(logs, key=lambda entry: entry.modified)[-_LOG_FILES:]:
+        with suppress(Missing):
+            lines = last_text(site.disk, log.path, _LOG_TAIL).splitlines()
+            details.log_lines += [line[:1000] for line in lines if any(word in line.lower() for word in words)]
+    del details.log_lines[:-_LOG_LINES]

@@ -1,0 +1,90 @@
+"""Edit and save a site's settings, keeping the comments and layout of whoever wrote them."""
+
+import os
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..core.environment import unique_token
+from ..core.errors import BadInput, Changed, NameTaken
+from ..core.records import to_text
+from ..core.settings import FILE_NAME, parse_settings
+from ..core.site import Site
+from .status import Status, status
+
+
+@dataclass(frozen=True)
+class SettingsFile:
+    content: bytes | None
+    """None if there is none yet."""
+    name: str = FILE_NAME
+    local: str | None = None
+    """Its path, where it is on this machine and not in the site."""
+
+    @property
+    def text(self) -> str:
+        return to_text(self.content or b"").replace("\r\n", "\n").rstrip() + "\n" if self.content else ""
+
+
+def load(site: Site) -> SettingsFile:
+    own = None if site.settings_file else next((e for e in site.disk.list("") if e.name.lower() == FILE_NAME), None)
+    if own:
+        return SettingsFile(site.disk.read(own.name), own.name)
+    local = site.settings_file or site.spare_settings_file
+    return (
+        SettingsFile(Path(local).read_bytes(), local=local) if local and os.path.isfile(local) else SettingsFile(None)
+    )
+
+
+def with_values(text: str, values: Mapping[str, object]) -> str:
+    """Set dotted keys. None or an empty list removes one."""
+    import tomlkit
+
+    try:
+        document = tomlkit.parse(text)
+    except ValueError as error:
+        raise BadInput(f"The settings are not valid TOML: {error}.") from None
+    for dotted, value in values.items():
+        *tables, key = dotted.split(".")
+        table = document.setdefault(tables[0], tomlkit.table()) if tables else document
+        for spelling in [each for each in table if each.lower() == key]:
+            del table[spelling]
+        if value not in (None, []):
+            table[key] = value
+    return tomlkit.dumps(document)
+
+
+def preview(site: Site, text: str) -> Status:
+    """How the site would be read with these settings."""
+    parse_settings(text.encode(), "The settings")
+    with tempfile.TemporaryDirectory() as scratch:
+        (file := Path(scratch, FILE_NAME)).write_bytes(text.encode())
+        return status(Site(site.root, settings_file=file), archive_rows=True)
+
+
+def save(site: Site, text: str, seen: SettingsFile, locally: bool = False) -> str:
+    """Returns where. A colleague's change since `seen` is never overwritten."""
+    content = text.encode()
+    parse_settings(content, "The settings")
+    if local := seen.local or (site.spare_settings_file if locally and seen.content is None else None):
+        try:
+            os.makedirs(os.path.dirname(local), exist_ok=True)
+            Path(local).write_bytes(content)
+        except OSError as error:
+            raise BadInput(f"Cannot write {local}: {error.strerror}.") from error
+        return local
+    changed = Changed(f"{site.disk.display(seen.name)} has been changed by someone else. Open it again.")
+    if seen.content is None:
+        try:
+            site.disk.create(seen.name, content, durable=True)
+        except NameTaken:
+            raise changed from None
+    elif site.disk.read(seen.name) != seen.content:
+        raise changed
+    else:
+        site.disk.create(f".handoff/retired/{unique_token()}-{FILE_NAME}", seen.content, parents=True)
+        # One write in place: a rename would leave a moment with no settings, and some clients would never see it.
+        if not site.disk.rewrite(seen.name, content.ljust(len(seen.content)), holding=seen.content[:4096]):
+            raise changed
+    return site.disk.display(seen.name)

@@ -1,0 +1,1 @@
+"""The window. Its thread never touches a share."""

@@ -1,0 +1,38 @@
+"""Start Qt and open the window."""
+
+import logging
+import sys
+
+from PySide6.QtCore import QLocale, QMessageLogContext, QtMsgType, QTranslator, qInstallMessageHandler
+from PySide6.QtWidgets import QApplication
+
+from .. import resources
+from . import theme
+from .crashes import catch_unexpected
+from .launch import Launch
+from .tasks import post
+from .window import Window
+
+log = logging.getLogger("handoff")
+
+
+def start(launch: Launch) -> tuple[QApplication, Window]:
+    # The window's thread needs the interpreter in short, frequent turns while a scan is busy.
+    sys.setswitchinterval(0.001)
+    qInstallMessageHandler(_log_qt)
+    application = QApplication(sys.argv[:1])
+    application.setApplicationName("Handoff Monitor")
+    application.setWindowIcon(theme.icon("app"))
+    translator = QTranslator(application)
+    if translator.load(QLocale(), "handoff", "_", str(resources.FOLDER / "translations")):
+        application.installTranslator(translator)
+    window = Window(launch)
+    catch_unexpected(lambda error: post(window, lambda: window.show_unexpected(error)))
+    window.show()
+    return application, window
+
+
+def _log_qt(kind: QtMsgType, _: QMessageLogContext, message: str) -> None:
+    log.log(logging.DEBUG if kind == QtMsgType.QtDebugMsg else logging.WARNING, "Qt: %s", message)
+    if kind == QtMsgType.QtFatalMsg and sys.stderr:
+        print(message, file=sys.stderr)

@@ -1,0 +1,96 @@
+"""Filter and sort a picture into the panes' rows. This runs off the window's thread."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any
+
+from ..core.item import Item
+from ..core.lease import Lease
+from ..core.site import Stage
+from ..monitor.activity import Happening, timeline
+from ..monitor.flow import Flow, flow
+from ..monitor.problems import Cause
+from ..monitor.states import search_archive, search_items
+from .scene import Scene
+from .table import Column
+
+
+@dataclass(frozen=True)
+class Wishes:
+    search: str
+    claims: tuple[str, ...]
+    cause: str | None
+    sorting: Mapping[Stage, tuple[Column | None, bool]]
+
+
+@dataclass(frozen=True)
+class Arrangement:
+    scene: Scene
+    rows: Mapping[Stage, Sequence[Any]]
+    leases: Sequence[Lease]
+    happenings: Sequence[Happening]
+    flow: Flow
+    cause: Cause | None
+    is_filtered: bool
+
+
+class Arranger:
+    """Rows that have not changed keep their list, which tells the pane that there is nothing to do."""
+
+    def __init__(self) -> None:
+        self._rows: dict[Stage, Sequence[Any]] = {}
+        self._archive_inputs: object = None
+        self._flow: tuple[float, bool, Flow] | None = None
+
+    def arrange(self, scene: Scene, wishes: Wishes) -> Arrangement:
+        status, snapshot = scene.status, scene.snapshot
+        cause = next((cause for cause in status.causes if cause.key == wishes.cause), None)
+        paths = set(cause.paths) if cause else set()
+        leases = [lease for lease in snapshot.leases if lease.path in paths]
+        only = paths if leases or not paths.isdisjoint(snapshot.by_path) else None
+        for stage, items in snapshot.items.items():
+            kept = [item for item in items if item.path in only] if only else items
+            kept = search_items(snapshot, kept, wishes.search) if wishes.search else kept
+            rows = self._sorted(scene, stage, kept, *wishes.sorting[stage])
+            if rows != self._rows.get(stage):
+                self._rows[stage] = rows
+        self._arrange_archive(scene, wishes, hidden=bool(only))
+        leases = (
+            leases if only else [x for x in snapshot.leases if wishes.search.lower() in f"{x.owner} {x.path}".lower()]
+        )
+        leases.sort(key=lambda lease: (lease.path not in status.flags, lease.owner, lease.path))
+        happenings = timeline(scene.picture.happenings, scene.picture.journal)
+        return Arrangement(
+            scene, dict(self._rows), leases, happenings, self._flow_of(scene), cause, bool(only or wishes.search)
+        )
+
+    def _sorted(
+        self, scene: Scene, stage: Stage, items: Sequence[Item], column: Column | None, descending: bool
+    ) -> list[Item]:
+        key: Callable[[Item], Any] = attrgetter("touched", "path")
+        rows = sorted(items, key=key, reverse=stage in (Stage.ERROR, Stage.QUARANTINE))
+        if column and column.order:
+            rows.sort(key=column.order(scene), reverse=descending)
+        elif flags := scene.status.flags:  # what needs a person comes first
+            rows.sort(key=lambda item: item.path not in flags or flags[item.path].code == "backlog")
+        return rows
+
+    def _arrange_archive(self, scene: Scene, wishes: Wishes, hidden: bool) -> None:
+        archive, (column, descending) = scene.status.archive, wishes.sorting[Stage.ARCHIVE]
+        inputs = archive, wishes.search, wishes.claims, hidden, column, descending
+        if inputs == self._archive_inputs:
+            return
+        rows = archive.rows if archive and not hidden else ()
+        rows = search_archive(rows, wishes.search, wishes.claims) if wishes.search else rows
+        if column and column.order:
+            rows = sorted(rows, key=column.order(scene), reverse=descending)
+        self._rows[Stage.ARCHIVE], self._archive_inputs = rows, inputs
+
+    def _flow_of(self, scene: Scene) -> Flow:
+        started, has_archive = time.monotonic(), scene.status.archive is not None
+        if not self._flow or started >= self._flow[0] or has_archive != self._flow[1]:
+            found = flow(scene.status)
+            self._flow = started + 100 * (time.monotonic() - started), has_archive, found
+        return self._flow[2]

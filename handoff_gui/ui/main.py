@@ -1,0 +1,54 @@
+"""The `handoff-gui` program."""
+
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from ..core.errors import BadInput
+from .crashes import log_path, start_logging
+from .launch import Launch, Notice, read_launch
+
+_DEBIAN_PACKAGES = "libegl1 libgl1 libxkbcommon-x11-0 libdbus-1-3 libfontconfig1 libglib2.0-0 libxcb-cursor0 "
+_DEBIAN_PACKAGES += "libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 fonts-dejavu-core"
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    try:
+        launch = read_launch(sys.argv[1:] if arguments is None else arguments)
+    except Notice as notice:
+        _exit_with(str(notice), 0)
+    except BadInput as error:
+        _exit_with(str(error), error.exit_code)
+    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
+        _exit_with("There is no display to open a window on. `handoff status SITE` works without one.", 2)
+    start_logging()
+    try:
+        code = _run(launch)
+    except Exception as error:
+        logging.getLogger("handoff").exception("Could not start")
+        advice = f"\nOn Debian, Qt needs: sudo apt install {_DEBIAN_PACKAGES}" if ".so" in str(error) else ""
+        _exit_with(f"Handoff Monitor could not start: {error}{advice}\nThe log is {log_path()}", 1)
+    logging.shutdown()
+    os._exit(code)  # a thread that is stuck on a dead share must not hold the process
+
+
+def _run(launch: Launch) -> int:
+    from .application import start
+
+    application, window = start(launch)
+    for ending in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(ending, lambda *_: window.close())
+    return application.exec()
+
+
+def _exit_with(message: str, code: int) -> NoReturn:
+    if stream := sys.stderr if code else sys.stdout:
+        print(message, file=stream)
+    elif sys.platform == "win32":  # with no console, and without Qt, which may be what failed
+        import ctypes
+
+        ctypes.windll.user32.MessageBoxW(None, message, "Handoff Monitor", 0x10 if code else 0x40)
+    sys.exit(code)

@@ -1,0 +1,205 @@
+"""The plan of an action, shown before anything moves. Cancel is the default."""
+
+import threading
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QCheckBox, QDialog, QLineEdit, QPushButton, QWidget
+
+from ..core.errors import Cancelled, HandoffError
+from ..core.site import Site
+from ..core.verify import Progress
+from ..monitor.actions import Action, Answers, Choice, Need, Plan, Step
+from ..monitor.words import size
+from .banner import Banner
+from .commands import commands, subject
+from .table import Cell, Column, Index, Role, RowModel, Table
+from .tasks import in_background, post
+from .widgets import button, caption, column, label, plain_text, row
+
+
+class _Steps(RowModel):
+    """Its scene is the set of ticked paths."""
+
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        tickable = index.isValid() and index.column() == 0 and not self.rows[index.row()].refusal
+        return super().flags(index) | Qt.ItemFlag.ItemIsUserCheckable if tickable else super().flags(index)
+
+    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+        if role == Role.CheckStateRole and Qt.ItemFlag.ItemIsUserCheckable in self.flags(index):
+            return Qt.CheckState.Checked if self.rows[index.row()].path in self.scene else Qt.CheckState.Unchecked
+        return super().data(index, role)
+
+    def setData(self, index: Index, value: Any, role: int = Role.EditRole) -> bool:
+        if role != Role.CheckStateRole or not index.isValid():
+            return False
+        self.scene ^= {self.rows[index.row()].path}
+        self.dataChanged.emit(index, index)
+        return True
+
+
+def _item_cell(_: object, step: Step) -> Cell:
+    return Cell(step.item.name if step.item else step.path, step.path)
+
+
+def _step_cell(_: object, step: Step) -> Cell:
+    if step.refusal:
+        return Cell(step.refusal, "", "critical", "critical")
+    notes = [step.rerun_refusal] if step.rerun_refusal else []
+    tip = "\n".join([step.what, *notes, *step.warnings])
+    in_doubt = Need.CHOICE in step.needs and not step.last
+    tone = "warning" if in_doubt or not step.ticked else ""
+    return Cell(step.what, tip, tone, tone)
+
+
+def describe_steps(steps: Sequence[Step]) -> str:
+    items = [step for step in steps if step.item]
+    first = items[0].item.name if items and items[0].item else steps[0].path if steps else ""
+    return subject(len(items), len(steps) - len(items), first)
+
+
+class PlanDialog(QDialog):
+    decided = Signal(object, object)
+
+    def __init__(self, parent: QWidget, site: Site, action: Action, make_plan: Callable[[Progress], Plan]) -> None:
+        super().__init__(parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._verb = commands()[action].verb
+        self.setWindowTitle(self._verb)
+        self.resize(780, 460)
+        self.plan: Plan | None = None
+        self._site = site
+        self._closed = threading.Event()
+        self._read = 0
+        self.heading = label(self.tr("{verb} on {site}").format(verb=self._verb, site=site.name), "heading", wrap=True)
+        columns = [Column(self.tr("Item"), _item_cell, 30), Column(self.tr("What will happen"), _step_cell)]
+        self.steps = Table(self.tr("Steps"), columns, id, _Steps)
+        self.steps.placeholder = self.tr("Working out the plan…")
+        self.steps.table.dataChanged.connect(self._update)
+        self.exhibit = plain_text(self.tr("What to look at first"))
+        self.tick_all = QCheckBox(self.tr("Tick &all"))
+        self.tick_all.clicked.connect(self._tick_all)
+        self.word = QCheckBox()
+        self.word.toggled.connect(self._update)
+        self.reason = QLineEdit(maxLength=1000)
+        self.reason.setAccessibleName(self.tr("Reason"))
+        self.reason.textChanged.connect(self._update)
+        self.cancel = QPushButton(self.tr("Cancel"), default=True)
+        self.cancel.clicked.connect(self.reject)
+        self.buttons: dict[str, QPushButton] = {}
+        self.warnings: list[Banner] = []
+        self._button_row = row(self.tick_all, None, self.cancel)
+        parts = (self.heading, label(site.root, "quiet", wrap=True), self.steps, self.exhibit, self.word, self.reason)
+        self._column = column(self, *parts, self._button_row, spacing=6)
+        for later in (self.exhibit, self.tick_all, self.word, self.reason):
+            later.hide()
+        self.finished.connect(self._closed.set)
+        self.cancel.setFocus()
+        in_background(self, partial(make_plan, self._progress), self._show_plan, self._show_error)
+
+    def _progress(self, more: int) -> None:
+        if self._closed.is_set():
+            raise Cancelled("")
+        before, self._read = self._read, self._read + more
+        if before >> 25 != self._read >> 25:
+            post(self, lambda: self._hold(self.tr("Verifying… {size} read").format(size=size(self._read))))
+
+    def _hold(self, text: str) -> None:
+        self.steps.placeholder = text
+        self.steps.viewport().update()
+
+    def _show_error(self, error: HandoffError) -> None:
+        self._hold(str(error))
+
+    def _show_plan(self, plan: Plan) -> None:
+        self.plan, needs = plan, plan.needs
+        self._possible = [step for step in plan.steps if not step.refusal]
+        self._hold(self.tr("There is nothing here for this action to do."))
+        self.exhibit.setPlainText(plan.exhibit)
+        self.exhibit.setVisible(bool(plan.exhibit))
+        self._column.setStretchFactor(self.steps, 1)
+        self._column.setStretchFactor(self.exhibit, 2)
+        self.tick_all.setVisible(len(self._possible) > 1)
+        for warning, count in islice(plan.warnings.items(), 5):
+            self.warnings.append(banner := Banner(self.tr("Warning")))
+            some = (
+                self.tr("{count} of them: {warning}")
+                if count < sum(bool(step.item) for step in self._possible)
+                else "{warning}"
+            )
+            self._column.insertWidget(self._column.indexOf(self.word), banner)
+            banner.tell("warning", some.format(count=f"{count:,}", warning=warning))
+        if Need.FORCE in needs:
+            owner = next(step.owner for step in self._possible if Need.FORCE in step.needs)
+            self.word.setText(self.tr("&Break the live lease of {owner}").format(owner=caption(owner[:80])))
+        else:
+            self.word.setText(self.tr("I &have checked that the job has stopped (no expired lease shows it)"))
+        self.word.setVisible(bool(needs & (Need.FORCE | Need.WORD)))
+        self.reason.setVisible(bool(self._possible))
+        must_say = bool(needs & ~Need.CHOICE)
+        self.reason.setPlaceholderText(
+            self.tr("Reason (required)") if must_say else self.tr("Reason, for the journal (optional)")
+        )
+        if must_say:
+            self.reason.setFocus()
+        self._add_buttons(plan)
+        # What needs reading comes first.
+        shown = sorted(plan.steps, key=lambda step: (not step.refusal, step.last, Need.CHOICE not in step.needs))
+        self.steps.show_rows(shown, {step.path for step in self._possible if step.ticked})
+        self._update()
+
+    def _add_buttons(self, plan: Plan) -> None:
+        names = ["apply", *Choice] if Need.CHOICE in plan.needs else ["apply"] if self._possible else []
+        if plan.action is Action.RETRY and len(self._possible) > 1:
+            names.insert(0, "first")
+        for name in names:
+            self.buttons[name] = made = button("", partial(self._decide, name))
+            self._button_row.insertWidget(self._button_row.count() - 1, made)
+
+    def _tick_all(self, ticked: bool) -> None:
+        self.steps.show_rows(self.steps.rows, {step.path for step in self._possible} if ticked else set())
+
+    def _choose(self, name: str) -> tuple[list[Step], Answers]:
+        ticked = [step for step in self._possible if step.path in self.steps.table.scene]
+        if name == "first":
+            ticked = ticked[:1]
+        elif name == "apply":
+            ticked = [step for step in ticked if Need.CHOICE not in step.needs]
+        if not self.word.isChecked():
+            ticked = [step for step in ticked if not step.needs & (Need.FORCE | Need.WORD)]
+        choice = Choice(name) if name in tuple(Choice) else None
+        return ticked, Answers(self.reason.text(), choice, self.word.isChecked(), {step.path for step in ticked})
+
+    def _update(self) -> None:
+        if not self.plan or not self._possible:
+            return
+        ticked = [step for step in self._possible if step.path in self.steps.table.scene]
+        doubts = sum(Need.CHOICE in step.needs and not step.last for step in ticked)
+        sure = sum(bool(step.item) for step in ticked) - doubts
+        heading = self.tr("{verb} {what} on {site}").format(
+            verb=self._verb, what=describe_steps(ticked), site=self._site.name
+        )
+        self.heading.setText(heading)
+        self.tick_all.setChecked(len(ticked) == len(self._possible))
+        plain = f"&{self._verb} {sure:,}" if sure > 1 else f"&{self._verb}"
+        texts = {
+            "first": self.tr("Retry &one first"),
+            "apply": self.tr("Reclaim {sure}, &leave {doubts} in doubt") if doubts else plain,
+            "rerun": self.tr("Reclaim, &run {doubts} again") if sure else self.tr("&Run again"),
+            "done": self.tr("Reclaim, &mark {doubts} done") if sure else self.tr("&Mark done"),
+        }
+        for name, made in self.buttons.items():
+            steps, answers = self._choose(name)
+            made.setText(texts[name].format(sure=f"{sure:,}", doubts=f"{doubts:,}"))
+            made.setVisible(bool(doubts) if name in tuple(Choice) else bool(sure or not doubts))
+            unanswered = not answers.reason.strip() and any(step.needs & ~Need.CHOICE for step in steps)
+            made.setEnabled(bool(steps) and not unanswered)
+
+    def _decide(self, name: str) -> None:
+        plan, self.plan = self.plan, None  # a double click acts once
+        if plan:
+            self.decided.emit(plan, self._choose(name)[1])
+            self.accept()

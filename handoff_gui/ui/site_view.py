@@ -1,0 +1,267 @@
+"""One site in the window: its pictures come in, and its selection goes out to the actions."""
+
+import time
+from collections.abc import Sequence
+from functools import partial
+
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QWidget
+
+from ..core.errors import BadInput, HandoffError, NotASite
+from ..core.ledger import Record
+from ..core.site import Site
+from ..monitor.acknowledgements import acknowledge
+from ..monitor.live import LiveSite
+from ..monitor.problems import Action, Cause
+from ..monitor.proposal import Proposal, proposal_if_unset
+from .acting import Acting
+from .arranging import Arrangement, Arranger, Wishes
+from .arrivals_dialog import ArrivalsDialog
+from .banner import Banner
+from .commands import Row, commands
+from .details_panel import DetailsPanel
+from .dialogs import AcknowledgeDialog
+from .explanation import Explanation
+from .panes import Panes
+from .scene import Scene
+from .settings_dialog import SettingsDialog
+from .table import Table
+from .tasks import Latest, in_background, post
+from .widgets import ago, column, short_age
+
+_ROWS_ASKED = 2000
+
+
+class SiteView(QWidget):
+    changed = Signal()
+    """Its health, or what can be done with its selection."""
+
+    def __init__(self, site: Site, read_only: bool = False, notifications: bool = True) -> None:
+        super().__init__()
+        self.site = site
+        self.live = LiveSite(site, lambda _: post(self, self._arrange), notifications=notifications)
+        self.arranged: Arrangement | None = None
+        self.search_text = ""
+        self.outage: HandoffError | None = None
+        self.notice, self.result = Banner(self.tr("State of the site")), Banner(self.tr("Result"), closable=True)
+        self.panes, self.explanation = Panes(DetailsPanel(self.live)), Explanation()
+        self.explanation.hide()
+        self.explanation.set_up.clicked.connect(self.edit_settings)
+        self.acting = Acting(self, self.live, self.result)
+        self.acting.changed.connect(self.changed)
+        layout = column(self, self.notice, self.panes, self.explanation, self.result, margin=0, spacing=6)
+        layout.setStretchFactor(self.panes, 1)
+        self._read_only = read_only
+        self._arranger, self._arranging, self._key_search = Arranger(), Latest(self), Latest(self)
+        self._claims: tuple[str, ...] = ()
+        self._active: Table | None = None
+        self._filter: object = None
+        self._has_proposed = False
+        for table in self.panes.selectable:
+            table.chosen.connect(partial(self._chosen, table))
+            table.resorted.connect(self._arrange)
+        self.panes.attention.repair.connect(self._repair)
+        clock = QTimer(self, interval=1000)
+        clock.timeout.connect(self._tick)
+        clock.start()
+        self.live.start()
+
+    def shut(self, wait: float = 0.0) -> None:
+        if self.acting.cancel:
+            self.acting.cancel.set()
+        self.panes.details.stop_verifying()
+        self.live.close(wait)
+
+    @property
+    def scene(self) -> Scene | None:
+        return self.arranged.scene if self.arranged else None
+
+    def search(self, text: str) -> None:
+        self.search_text, self._claims = text.strip(), ()
+        if key := self.search_text:
+            self.panes.attention.deselect()
+            # No archived manifest is read, so the ledger says where a key's bundles went.
+            self._key_search.submit(
+                lambda: self.site.ledger.state(key).history, partial(self._found_key, key), lambda _: None
+            )
+        self._arrange()
+
+    def _found_key(self, key: str, history: Sequence[Record]) -> None:
+        if key == self.search_text and history:
+            self._claims = tuple(record.claim for record in history if record.claim)
+            self._arrange()
+
+    def show_everything(self) -> None:
+        for table in self.panes.selectable:
+            table.deselect()
+        self.search("")
+
+    def _chosen(self, chosen: Table) -> None:
+        self._active = chosen
+        for table in self.panes.selectable:
+            if table not in (chosen, self.panes.attention):  # a selected cause stays, as the panes' filter
+                table.deselect()
+        if chosen is self.panes.attention:
+            self._arrange()
+        self._show_selection()
+
+    def selection(self) -> list[Row | Cause]:
+        return (self._active.selected() if self._active else []) or self.panes.attention.selected()
+
+    def selected_cause(self) -> Cause | None:
+        """The selected cause, or that of the selected row."""
+        first, scene = next(iter(self.selection()), None), self.scene
+        if isinstance(first, Cause) or not (first and scene):
+            return first if isinstance(first, Cause) else None
+        problem = scene.problem(first.path)
+        return next((cause for cause in scene.status.causes if problem and cause.key == problem.cause), None)
+
+    def _arrange(self) -> None:
+        picture = self.live.picture
+        if not picture.status:
+            self._tick()
+            return
+        sorting = {
+            stage: (table.table.columns[index] if 0 <= index < len(table.table.columns) else None, descending)
+            for stage, table in self.panes.stages.items()
+            for index, descending in [table.sorting]
+        }
+        cause = next((cause.key for cause in self.panes.attention.selected()), None)
+        wishes = Wishes(self.search_text, self._claims, cause, sorting)
+        work = partial(self._arranger.arrange, Scene(picture, picture.status), wishes)
+        self._arranging.submit(work, partial(self._show, wishes), self.report_error)
+
+    def _show(self, wishes: Wishes, arranged: Arrangement) -> None:
+        self.arranged, before, self._filter = arranged, self._filter, (wishes.search, wishes.cause)
+        self._show_health()
+        self.panes.show_arrangement(arranged, filter_changed=before != self._filter)
+        self._show_selection()
+        self.acting.follow_requeued(arranged.scene.status, arranged.scene.picture.scanned_at)
+        self._offer_settings()
+
+    def _show_selection(self) -> None:
+        if self.scene:
+            self.panes.details.show_subjects(self.scene, self.selection())
+        self.changed.emit()
+
+    def _tick(self) -> None:
+        self._show_health()
+        if self.arranged and self.isVisible():
+            self.panes.tick(self.arranged)
+        self.changed.emit()
+
+    def _show_health(self) -> None:
+        self.outage, scene = self.live.outage, self.scene
+        unusable = isinstance(self.outage, BadInput) or bool(self.outage and not scene)
+        self.panes.setVisible(not unusable)
+        self.explanation.setVisible(unusable)
+        if unusable and self.outage:
+            self.explanation.explain(self.outage)
+        if scene:
+            scene.frozen = self.outage is not None
+        if self.outage and scene and not unusable:
+            words = self.tr("Showing the last good picture, from {when}. Actions are off until it recovers. {error}")
+            self.notice.tell(
+                "critical", words.format(when=ago(time.monotonic() - scene.picture.scanned_at), error=self.outage)
+            )
+        else:
+            self.notice.hide()
+        self.panes.attention.setProperty("mayAct", not self.why_not_act())
+        if isinstance(self.outage, NotASite):
+            self._offer_settings()
+
+    def freshness(self) -> str:
+        if not (scene := self.scene):
+            return self.tr("not readable") if self.outage else self.tr("reading…")
+        age = short_age(time.monotonic() - scene.picture.scanned_at)
+        mode = (
+            self.tr("not answering")
+            if self.outage
+            else self.tr("live")
+            if self.live.is_watching
+            else self.tr("rescanning")
+        )
+        return self.tr("scanned {age} ago · {mode}").format(age=age, mode=mode)
+
+    def why_read_only(self) -> str:
+        scene = self.scene
+        if self._read_only:
+            return self.tr("Read-only: the window was started that way")
+        if scene and scene.snapshot.settings.read_only:
+            return self.tr("Read-only: the site's settings say so")
+        return self.tr("Read-only: the share denies you writing") if scene and not scene.picture.may_write else ""
+
+    def why_not_act(self) -> str:
+        if self.outage or not self.scene:
+            return self.tr("The site cannot be read just now")
+        return self.why_read_only() or (self.tr("Another action is still running") if self.acting.cancel else "")
+
+    def targets(self, action: Action, limit: int | None = None) -> list[str]:
+        """The selected rows that an action is for. With nothing selected, all the problems that suggest it."""
+        if not (scene := self.scene):
+            return []
+        chosen = self.selection() or [cause for cause in scene.status.causes if cause.lead.action is action]
+        known = {lease.path: lease for lease in scene.snapshot.leases}
+        rows: list[Row | None] = []
+        for each in chosen[:limit]:
+            paths = each.paths[:limit] if isinstance(each, Cause) else ()
+            rows += (
+                [known.get(path) or scene.snapshot.by_path.get(path) for path in paths]
+                if isinstance(each, Cause)
+                else [each]
+            )
+        suits = commands()[action].suits
+        return [row.path for row in rows if row and suits(scene, row)]
+
+    def can(self, action: Action) -> bool:
+        return not self.why_not_act() and bool(self.targets(action, _ROWS_ASKED))
+
+    def act(self, action: Action) -> None:
+        if self.scene and not self.why_not_act() and (paths := self.targets(action)):
+            self.acting.start(action, paths, self.scene.status)
+
+    def _repair(self, cause: Cause) -> None:
+        self._active = self.panes.attention
+        if cause.lead.action:
+            self.act(cause.lead.action)
+
+    def acknowledge(self) -> None:
+        def save(note: str, seconds: float) -> None:
+            in_background(
+                self,
+                partial(acknowledge, self.site, key, note, seconds),
+                lambda _: self.live.refresh(),
+                self.report_error,
+            )
+
+        if cause := self.selected_cause():
+            key = cause.key
+            AcknowledgeDialog(self, cause, save)
+
+    def report_error(self, error: HandoffError) -> None:
+        self.result.tell("critical", str(error))
+
+    def edit_settings(self) -> None:
+        SettingsDialog(self, self.site, not self.why_read_only(), self._settings_saved)
+
+    def edit_arrivals(self) -> None:
+        ArrivalsDialog(self, self.site, not self.why_read_only(), self._settings_saved)
+
+    def _settings_saved(self, where: str) -> None:
+        self.result.tell("ok", self.tr("Saved {path}").format(path=where))
+        self.live.refresh(thorough=True)
+
+    def _offer_settings(self) -> None:
+        """Once, for a folder that has no settings."""
+        if not self._has_proposed:
+            self._has_proposed = True
+            in_background(self, partial(proposal_if_unset, self.site), self._show_proposal, lambda _: None)
+
+    def _show_proposal(self, proposal: Proposal | None) -> None:
+        if not proposal or not (proposal.values or proposal.questions):
+            return
+        if isinstance(self.outage, NotASite) and proposal.values:
+            self.edit_settings()
+        elif self.scene and self.result.isHidden():
+            words = self.tr("This folder has conventions of its own, and may be misread until they are set.")
+            self.result.tell("warning", words, [(self.tr("Review settings…"), self.edit_settings)])

@@ -1,0 +1,256 @@
+"""The main window: a tab for each site, one search box, and the buttons."""
+
+import os
+import time
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QPoint, QSize, Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
+from PySide6.QtWidgets import QLineEdit, QMainWindow, QMessageBox, QStackedWidget, QTabBar, QToolButton, QWidget
+
+from ..core.errors import HandoffError
+from ..core.site import Site
+from ..monitor.local_settings import open_site
+from . import theme
+from .alerts import Alerts, health_of
+from .crashes import log_path
+from .dialogs import tell
+from .explanation import Welcome
+from .launch import Launch
+from .menus import Menus
+from .preferences import Preferences
+from .site_view import SiteView
+from .table import Table
+from .widgets import Line, caption, column, label, row, tooltip
+
+if TYPE_CHECKING:
+    from ..monitor.demo import Demo
+
+_COMFORTABLE = QSize(1600, 960)
+_RECENT = 8
+_LAST_STEPS_SECONDS = 1.0
+
+
+class Window(QMainWindow):
+    def __init__(self, launch: Launch) -> None:
+        super().__init__()
+        self.preferences = Preferences()
+        theme.apply(self.preferences.theme)
+        self.views: list[SiteView] = []
+        self._launch = launch
+        self._demo: Demo | None = None
+        self._complaint: QMessageBox | None = None
+        self.menus, self.alerts = Menus(self), Alerts(self)
+        self._build()
+        self.setAcceptDrops(True)
+        self.alerts.tray.activated.connect(self._come_forward)
+        self.alerts.tray.messageClicked.connect(self._come_forward)
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._redraw)
+        if not self.restoreGeometry(self.preferences.state("geometry")):
+            room = self.screen().availableSize()
+            self.resize(room.boundedTo(_COMFORTABLE))
+            if room.width() <= _COMFORTABLE.width() or room.height() <= _COMFORTABLE.height():
+                self.setWindowState(Qt.WindowState.WindowMaximized)
+        self._redraw()
+        for root in launch.sites or ([] if launch.demo else self.preferences.paths("open")):
+            self.open_site(root)
+        if launch.demo:
+            self.open_demo()
+        if not self.views:
+            self.show_welcome()
+
+    def _build(self) -> None:
+        self.tabs = QTabBar(drawBase=False, expanding=False)
+        self.tabs.setObjectName("sites")
+        self.tabs.setAccessibleName(self.tr("Sites"))
+        self.tabs.currentChanged.connect(self._switch)
+        self.tabs.tabBarClicked.connect(self._switch)
+        self._add_site = QToolButton(autoRaise=True)
+        self._add_site.setToolTip(self.tr("Open another site (Ctrl+O)"))
+        self._add_site.setAccessibleName(self.tr("Open another site"))
+        self._add_site.clicked.connect(self.show_welcome)
+        self.search = QLineEdit(placeholderText=self.tr("Search by name, key or owner"), clearButtonEnabled=True)
+        self.search.setAccessibleName(self.tr("Search"))
+        self.search.setFixedWidth(240)
+        self._search_icon = self.search.addAction(theme.icon("search"), QLineEdit.ActionPosition.LeadingPosition)
+        self.search.textEdited.connect(lambda text: self.view.search(text) if self.view else None)
+        self.welcome, self._pages = Welcome(), QStackedWidget()
+        self.welcome.site_chosen.connect(self.open_site)
+        self.welcome.demo_chosen.connect(self.open_demo)
+        self._pages.addWidget(self.welcome)
+        self.read_only, self.place = label(style="heading"), Line("quiet", Qt.AlignmentFlag.AlignRight)
+        self.place.setMinimumWidth(620)
+        # The menu bar's spare room, because every line counts on a 768-pixel screen.
+        self._corner = QWidget()
+        column(self._corner, row(self.read_only, self.place), margin=3)
+        self.menuBar().setCornerWidget(self._corner)
+        top = row(
+            self.tabs, self._add_site, None, *self.menus.buttons.values(), self.menus.more, self.search, spacing=4
+        )
+        self.setCentralWidget(centre := QWidget())
+        column(centre, top, self._pages, margin=6, spacing=6)
+
+    @property
+    def view(self) -> SiteView | None:
+        page = self._pages.currentWidget()
+        return page if isinstance(page, SiteView) else None
+
+    def open_site(self, root: str) -> None:
+        try:
+            site = open_site(root, self._launch.grace)
+        except HandoffError as error:
+            tell(self, self.tr("Open a site"), str(error))
+            return
+        self._show_site(site)
+        recent = [site.root, *(path for path in self.preferences.paths("recent") if path != site.root)]
+        self.preferences.set_paths("recent", recent[:_RECENT])
+        self._remember_open_sites()
+
+    def open_demo(self) -> None:
+        from ..monitor.demo import Demo
+
+        if not self._demo:
+            self._demo = Demo()
+            self._demo.start()
+        self._show_site(Site(self._demo.root, grace=self._launch.grace))
+
+    def _show_site(self, site: Site) -> None:
+        roots = [os.path.normcase(view.site.root) for view in self.views]
+        if os.path.normcase(site.root) not in roots:
+            roots.append(os.path.normcase(site.root))
+            self.views.append(view := SiteView(site, self._launch.read_only))
+            view.panes.restore(self.preferences)
+            view.changed.connect(self._refresh)
+            view.panes.show_all.clicked.connect(self.show_everything)
+            for table in view.panes.selectable:
+                table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+                table.customContextMenuRequested.connect(partial(self._context_menu, table))
+            self._pages.addWidget(view)
+            self.tabs.addTab("")
+        self._switch(roots.index(os.path.normcase(site.root)))
+
+    def _context_menu(self, table: Table, place: QPoint) -> None:
+        self.menus.repairs.popup(table.viewport().mapToGlobal(place))
+
+    def _switch(self, index: int) -> None:
+        if 0 <= index < len(self.views):
+            view = self.views[index]
+            self.tabs.setCurrentIndex(index)
+            self._pages.setCurrentWidget(view)
+            self.search.setText(view.search_text)
+            view.panes.attention.setFocus()
+        self._refresh()
+
+    def next_site(self) -> None:
+        self._switch((self.tabs.currentIndex() + 1) % len(self.views))
+
+    def show_welcome(self) -> None:
+        self._pages.setCurrentWidget(self.welcome)
+        self.welcome.offer(self.preferences.paths("recent"))
+        self._refresh()
+
+    def close_site(self, view: SiteView) -> None:
+        view.panes.remember(self.preferences)
+        view.shut()
+        index = self.views.index(view)
+        del self.views[index]
+        self._pages.removeWidget(view)
+        view.deleteLater()
+        self.tabs.removeTab(index)
+        self._remember_open_sites()
+        if self.views:
+            self._switch(self.tabs.currentIndex())
+        else:
+            self.show_welcome()
+
+    def _remember_open_sites(self) -> None:
+        roots = [view.site.root for view in self.views if not (self._demo and view.site.root == self._demo.root)]
+        self.preferences.set_paths("open", roots)
+
+    def begin_search(self) -> None:
+        self.search.setFocus()
+        self.search.selectAll()
+
+    def show_everything(self) -> None:
+        self.search.clear()
+        if self.view:
+            self.view.show_everything()
+
+    def set_theme(self, choice: str) -> None:
+        self.preferences.setValue("theme", choice)
+        self._redraw()
+
+    def _redraw(self) -> None:
+        theme.apply(self.preferences.theme)
+        self.menus.draw_icons()
+        self._add_site.setIcon(theme.icon("add"))
+        self._search_icon.setIcon(theme.icon("search", "quiet"))
+        for view in self.views:
+            view.panes.details.render_page()
+
+    def _refresh(self) -> None:
+        healths, current = [health_of(view) for view in self.views], self.view
+        for index, (view, health) in enumerate(zip(self.views, healths, strict=True)):
+            text = caption(view.site.name[:40]) + (f" · {health.words}" if health.words else "")
+            icon = theme.icon(health.tone)
+            if (text, icon.cacheKey()) != (self.tabs.tabText(index), self.tabs.tabIcon(index).cacheKey()):
+                self.tabs.setTabText(index, text)
+                self.tabs.setTabIcon(index, icon)
+                self.tabs.setTabToolTip(index, tooltip(view.site.root))
+            self.alerts.observe(view, health)
+        count = sum(len(health.alarms) for health in healths)
+        title = f"{current.site.name} – Handoff Monitor" if current else "Handoff Monitor"
+        self.setWindowTitle((f"({count:,}) " if count else "") + title.replace("[*]", "[*][*]"))
+        self.alerts.show_overall(healths, f"({count:,}) Handoff Monitor" if count else "Handoff Monitor")
+        self.place.say(f"{_shortened(current.site.root)} · {current.freshness()}" if current else "")
+        if (why := current.why_read_only() if current else "") != self.read_only.text():
+            self.read_only.setText(why)
+            self._corner.adjustSize()
+            self.menuBar().setCornerWidget(self._corner)
+        self.search.setEnabled(bool(current))
+        self.menus.enable(current)
+
+    def _come_forward(self) -> None:
+        self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
+        self.raise_()
+        self.activateWindow()
+
+    def show_unexpected(self, error: BaseException) -> None:
+        if self._complaint:  # an error that repeats must not bury the window
+            return
+        text = self.tr("Something unexpected went wrong. The window goes on working.\n\n{error}\n\nThe log is {path}")
+        self._complaint = tell(self, self.tr("Unexpected error"), text.format(error=repr(error)[:600], path=log_path()))
+        self._complaint.finished.connect(lambda: setattr(self, "_complaint", None))
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.setDropAction(Qt.DropAction.CopyAction)  # never a move, after which the source could delete it
+            event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+        for url in event.mimeData().urls()[:_RECENT]:
+            if url.isLocalFile():
+                self.open_site(url.toLocalFile())
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.preferences.setValue("geometry", self.saveGeometry())
+        if self.view:
+            self.view.panes.remember(self.preferences)
+        self.preferences.sync()
+        self.alerts.tray.hide()
+        for view in self.views:
+            view.shut()
+        # An action gets a moment to end between two bundles. One that is cut off is named at the next look.
+        deadline = time.monotonic() + _LAST_STEPS_SECONDS
+        for view in self.views:
+            view.acting.idle.wait(max(deadline - time.monotonic(), 0))
+        if self._demo:
+            self._demo.stop()
+        super().closeEvent(event)
+
+
+def _shortened(path: str) -> str:
+    return path if len(path) <= 52 else f"{path[:20]}…{path[-31:]}"

@@ -34,7 +34,9 @@ def list_ready(site: Site) -> list[Group]:
             continue
         locked = {name.lower() for _, name in grouped.locks}
         unmarked_too = site.conventions.complete_when == "renamed"
-        found = [each for each in grouped.groups if each.marker or (unmarked_too and not each.temp)]
+        found = [
+            each for each in grouped.groups if each.marker or ((unmarked_too or _is_folder(each)) and not each.temp)
+        ]
         for entry in grouped.folders:
             if folder == incoming and site.settings.folders.per_sender and not _has_marker(site, entry):
                 pending.append(entry.path)
@@ -46,6 +48,10 @@ def list_ready(site: Site) -> list[Group]:
             if each.payload and each.payload.kind in (Kind.FILE, Kind.FOLDER) and each.name.lower() not in locked
         ]
     return sorted(ready, key=_arrival)
+
+
+def _is_folder(waiting: Group) -> bool:
+    return waiting.payload is not None and waiting.payload.kind is Kind.FOLDER
 
 
 def _arrival(waiting: Group) -> tuple[float, str]:

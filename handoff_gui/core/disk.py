@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from .entry import Entry, Kind, parent
-from .errors import HandoffError, InUse, Missing, NameTaken, NoSpace, StorageError, Unreachable, Unreadable
+from .errors import Denied, HandoffError, InUse, Missing, NameTaken, NoSpace, StorageError, Unreachable, Unreadable
 from .os_errors import explain
 from .retry import keep_trying
 
@@ -32,6 +32,8 @@ class Disk:
         self.wait_out: Callable[[StorageError], bool] | None = None
         """Called on an outage or a full disk. While it returns True, the failed call is repeated."""
         self.last_answer = time.monotonic()
+        self.vetted: set[str] = set()
+        """Folders that were seen not to be links."""
 
     def locate(self, path: str) -> str:
         return native.locate(self.root, path)
@@ -157,18 +159,17 @@ class Disk:
 
     def create(self, path: str, data: bytes, durable: bool = False, parents: bool = False) -> None:
         """Create a small file exclusively: of any number of rivals, all but one get `NameTaken`."""
-        interrupted = False
+        won = False
 
         def step() -> None:
-            nonlocal interrupted
+            nonlocal won
             try:
                 with self.creating(path, durable) as write:
+                    won = True
                     write(data)
-            except Unreachable:
-                interrupted = True
-                raise
             except NameTaken:
-                if not (interrupted and self.read(path) == data):  # else the try that reported failure made it
+                # An outage between the create and the write leaves our own file, cut off.
+                if not (won and data.startswith(self.read(path)) and self.rewrite(path, data)):
                     raise
 
         self._within_parents(path, parents, step)
@@ -183,7 +184,17 @@ class Disk:
 
         self.stream(source, consume)
 
+    def refuse_link(self, path: str) -> None:
+        """The site vets its own folders; this vets, once, the next level, such as a day of the archive."""
+        names = path.split("/", 2)
+        if len(names) == 3 and (folder := f"{names[0]}/{names[1]}") not in self.vetted:
+            if (found := self.stat(folder)) and found.kind is not Kind.FOLDER:
+                raise Denied(f"{self.display(folder)} is a {found.kind}, not a folder of this site.")
+            self.vetted.add(folder)
+
     def _within_parents(self, path: str, parents: bool, step: Callable[[], None]) -> None:
+        if parents:
+            self.refuse_link(path)
         try:
             self._persist(step)
         except Missing:
@@ -222,8 +233,9 @@ class Disk:
                 self._or_outage("move", source, self.native.move, self.locate(source), self.locate(target))
             except HandoffError as error:
                 interrupted = interrupted or isinstance(error, Unreachable)
-                # A rename that reported failure may have happened.
-                if not ((interrupted or private) and self._stat(target) and not self._stat(source)):
+                # A rename that reported failure may have happened, and the source's name may be a later delivery's.
+                arrived = (interrupted or private) and self._stat(target)
+                if not (arrived and ((interrupted and private) or not self._stat(source))):
                     if isinstance(error, NameTaken):
                         raise NameTaken(f"{self.display(target)} already exists.") from error
                     raise

@@ -53,6 +53,18 @@ def require_free(site: Site, folder: str, names: Iterable[str]) -> None:
             raise NameTaken(f"{site.disk.display(join(folder, name))} is already there, and is never overwritten.")
 
 
+def _returning(item: Item) -> bytes:
+    return encode({"returning": (item.outer_marker or item.parts[0]).path})
+
+
+def looks_blocked(site: Site, item: Item, folder: str) -> bool:
+    """Whether `enter` would be refused just now. It decides nothing."""
+    if any(site.disk.stat(join(folder, part.name)) for part in item.parts if part.folder != folder):
+        return True
+    reservation = reservation_path(folder, item.name)
+    return bool(site.disk.stat(reservation)) and not _holds(site, reservation, _returning(item))
+
+
 def enter(site: Site, item: Item, folder: str, checked: bool = True) -> None:
     """Move an item into `folder`, or raise `NameTaken` and leave it where it is."""
     if checked:
@@ -64,7 +76,7 @@ def enter(site: Site, item: Item, folder: str, checked: bool = True) -> None:
         move_first_part(site, item, parts[0], folder, checked, private=False)
         return
     reservation = reservation_path(folder, item.name)
-    content = encode({"returning": (item.outer_marker or item.parts[0]).path})
+    content = _returning(item)
     created = reserve(site, folder, item.name, content)
     try:
         wanted = [part.name for part in parts]

@@ -1,6 +1,5 @@
 """Where a claimed bundle ends: the archive or `error/`."""
 
-from contextlib import suppress
 from datetime import datetime
 
 from .conventions import FAILURE_NOTE
@@ -35,8 +34,12 @@ class Finisher:
 
     def fail(self, item: Item, failure: Failure) -> str:
         folder = join(self.site.folder(Stage.ERROR), self._below(item))
-        with suppress(NameTaken):  # left by a try that was cut off
-            self.site.disk.create(join(folder, item.name + FAILURE_NOTE), encode(failure), parents=True)
+        disk, note = self.site.disk, join(folder, item.name + FAILURE_NOTE)
+        try:
+            disk.create(note, encode(failure), parents=True)
+        except NameTaken:  # left by a try that was cut off
+            if not disk.read(note):
+                disk.rewrite(note, encode(failure))
         return shelve(self.site, item, folder, self._checked)
 
 

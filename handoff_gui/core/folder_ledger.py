@@ -40,7 +40,9 @@ class FolderLedger(Ledger):
     def state(self, key: str) -> KeyState:
         stem, history = self._stem(key), list[Record]()
         while record := self._read(f"{stem}.{len(history) + 1}.json"):
-            history.append(record)
+            # Only a reopening can follow "done", and one that was cut off has not happened.
+            void = record.event is Event.CUT_OFF and history and history[-1].event is Event.DONE
+            history.append(history[-1] if void else record)
         if history and history[-1].event is Event.DONE:
             return KeyState(tuple(history))
         elsewhere = self._read_processed(key)
@@ -73,7 +75,10 @@ class FolderLedger(Ledger):
             return
         # Renamed into place, because an empty record would also answer for a key that differs only in case.
         temp = f"{self._stem(done.key)}.{unique_token()}.tmp"
-        self.disk.create(temp, encode(done), parents=True)
+        try:
+            self.disk.create(temp, encode(done), parents=True)
+        except NameTaken:  # by a create of ours that reported failure
+            self.disk.rewrite(temp, encode(done))
         try:
             self.disk.move(temp, path)
         except NameTaken:

@@ -8,6 +8,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from msgspec.structs import replace
+
 from .environment import unique_token
 from .errors import Changed, HandoffError, LeaseHeld, LeaseLost, Missing, NameTaken
 from .heartbeat import DEFAULT_TERM, Heartbeat, require_term
@@ -35,6 +37,7 @@ class NamedLease:
         self._copy = name + SUFFIX
         self._acquired = site.clock.now()
         self._written = (0.0, 0.0)
+        self._watched: dict[str, tuple[Lease, float]] = {}
 
     def check(self) -> None:
         """Raise `LeaseLost` if the lease has passed to someone else."""
@@ -84,16 +87,26 @@ class NamedLease:
         found = self.site.reload().named(self._copy)
         self._copy = found[0].name if found else self._copy
         try:
-            return reread_lease(self.site.disk, self._copy)
+            return self._watch(self._copy)
         except Missing:
             return None
+
+    def _watch(self, path: str) -> Lease:
+        """Counts for how long it stays unwritten, so that a server's clock that stepped back cannot keep it alive."""
+        looked = self.site.clock.monotonic()
+        lease = reread_lease(self.site.disk, path)
+        seen, since = self._watched.get(path, (None, 0.0))
+        if seen and seen.content == lease.content and seen.entry.is_same(lease.entry):
+            return replace(lease, quiet=looked - since)
+        self._watched[path] = lease, self.site.clock.monotonic()
+        return lease
 
     def _require_free(self, generation: int, now: float) -> None:
         if not generation:
             return
-        record, grace = reread_lease(self.site.disk, self._record(generation)), self.site.settings.waits.grace
+        record, grace = self._watch(self._record(generation)), self.site.settings.waits.grace
         state = record.state(now, grace)
-        cut_off = state is LeaseState.OWNERLESS and now - record.entry.modified > self.term + grace
+        cut_off = state is LeaseState.OWNERLESS and record.unwritten(now) > self.term + grace
         if state is not LeaseState.STALE and not cut_off:
             raise self._held_by(record.owner)
 

@@ -116,7 +116,13 @@ class Processor:
         return Outcome.DONE
 
     def _end(self, state: KeyState, outcome: Record) -> None:
-        if not self.site.ledger.append(state, outcome):
+        ledger = self.site.ledger
+        if ledger.append(state, outcome):
+            return
+        self.run.renew()
+        # Not fenced, so an empty record in its place is our own: made by a create that reported failure.
+        now = ledger.state(outcome.key)
+        if not (now == state.after(Record(Event.CUT_OFF)) and ledger.append(now, outcome)):
             self.run.lost.set()  # only someone who reclaimed this run decides in its place
             self.run.check()
 

@@ -8,7 +8,7 @@ from .entering import enter, home_of
 from .entry import join
 from .errors import Changed
 from .finishing import Finisher, conflict
-from .item import Failure, Item
+from .item import Failure, Item, run_of
 from .ledger import NEW, Event, KeyState, Record
 from .moving import require_as_seen, shelve
 from .records import write_time
@@ -47,7 +47,13 @@ def fate_of(item: Item, state: KeyState) -> Fate:
         return Fate.DOUBT  # another program records no start
     if started_here(item, state):
         return Fate.RETURN if last and last.safe_to_repeat else Fate.DOUBT
-    return Fate.FAIL if last and last.event is Event.FAILED and last.claim == item.path else Fate.RETURN
+    return Fate.FAIL if _failure_of(item, state) else Fate.RETURN
+
+
+def _failure_of(item: Item, state: KeyState) -> Record | None:
+    """Another bundle with the same key may have run since, so this need not be the last record."""
+    own = next((record for record in reversed(state.history) if record.claim == item.path), None)
+    return own if own and own.event is Event.FAILED else None
 
 
 class Ruling(Struct, frozen=True):
@@ -60,8 +66,8 @@ class Ruling(Struct, frozen=True):
 def rule(site: Site, item: Item, state: KeyState) -> Ruling:
     if item.stage is not Stage.PROCESSING:
         return Ruling(item, Fate.REJOIN)
-    fate, last, done = fate_of(item, state), state.last, state.done
-    if fate is Fate.FAIL and last:
+    fate, done = fate_of(item, state), state.done
+    if fate is Fate.FAIL and (last := _failure_of(item, state)):
         failure = Failure(last.note, last.output, state.attempts, worker=last.who, failed_at=last.at)
         return Ruling(item, fate, state, failure)
     if done and done.hash and done.claim != item.path and item.payload:
@@ -114,11 +120,16 @@ class Recovery:
         if not item.key:
             return state
         start = state.unfinished
-        if start and item.stage is Stage.PROCESSING and not started_here(item, state):
+        if start and item.stage is Stage.PROCESSING and not started_here(item, state) and self._is_held(start):
             if choice is Choice.RERUN:
                 return state  # it waits in `incoming/` until that other start is settled
             raise Changed(f"The key of {item.path} was started from {start.claim}; settle that bundle first.")
         return self.record(item, state, Event.DONE if choice is Choice.DONE else Event.REOPENED)
+
+    def _is_held(self, start: Record) -> bool:
+        """False once the bundle that was started has left its claim, as it does by way of quarantine."""
+        run = run_of(start.claim)
+        return not run or self.site.disk.stat(start.claim) is not None
 
     def record(self, item: Item, state: KeyState, event: Event) -> KeyState:
         start = state.unfinished

@@ -33,7 +33,10 @@ class Run:
 
     def open(self) -> None:
         self.site.disk.make_folders(self.folder)
-        self.site.disk.create(self.lease_path, self._content())
+        try:
+            self.site.disk.create(self.lease_path, self._content())
+        except Missing:  # we stalled, and a peer removed the empty folder
+            self.renew()
 
     def renew(self) -> None:
         """Asks the server. The file is never created again, so a retired lease stays retired."""

@@ -66,6 +66,7 @@ class Delivery:
         self.manifest = Manifest(name, idempotency_key=key or os.urandom(16).hex(), record_count=record_count)
         self._marker = site.conventions.marker_for(name)
         if not site.layout.named(self.folder):
+            site.disk.refuse_link(self.path)
             site.disk.make_folders(self.folder)
 
     @contextmanager

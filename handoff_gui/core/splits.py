@@ -85,6 +85,12 @@ def find_archived_half(site: Site, marker: Item) -> Item | None:
     return None
 
 
+def archived_by_its_run(site: Site, marker: Item) -> Item | None:
+    """The whole bundle, if a worker of ours archived this marker's payload: a claim's path is never used twice."""
+    found = find_archived_half(site, marker) if marker.run and not marker.payload else None
+    return Split(found, marker).whole if found and found.folder.endswith(marker.folder.partition("/")[2]) else None
+
+
 def _likely_folders(site: Site, marker: Item) -> Iterator[str]:
     archive = site.folder(Stage.ARCHIVE)
     yield archive

@@ -200,6 +200,10 @@ class Survey:
             else:
                 subfolders.append(entry)
 
+        for found in grouped.groups:  # a note beside a folder makes it an item, and its marker is still inside
+            if found.payload and found.payload.kind is Kind.FOLDER and not (found.marker or found.temp):
+                with suppress(Missing, Denied, InUse, Unreadable):  # describing it meets the same, and reports it
+                    found.marker = look_inside(site, found.payload)
         overlapped(sort, grouped.folders)
         return subfolders
 

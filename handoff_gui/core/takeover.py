@@ -5,8 +5,8 @@ from collections import defaultdict
 
 from . import journal
 from .conventions import RUN_FOLDER
-from .entering import home_of
-from .entry import Entry, join
+from .entering import home_of, looks_blocked
+from .entry import Entry
 from .errors import Changed, Denied, InUse, LeaseHeld, Missing, NameTaken, Unreadable
 from .fence import close_run, fence
 from .item import Item, run_of
@@ -14,7 +14,7 @@ from .lease import Lease, LeaseState
 from .recovery import Fate, Recovery, Ruling, rule
 from .run import Run
 from .site import Stage
-from .splits import find_archived_half, find_splits
+from .splits import archived_by_its_run, find_splits
 from .survey import Survey
 from .verify import verify
 
@@ -81,11 +81,11 @@ class Takeover:
         for item in sorted(items, key=lambda item: (item.marker or item.parts[0]).modified):
             if item.path not in halves:
                 held[item.run or ""].append(item)
+        for half in list(halves.values()):
+            if whole := archived_by_its_run(self.site, half):
+                held[halves.pop(half.path).run or ""].append(whole)
         if halves:
             others = [item for stage in (Stage.INCOMING, Stage.ERROR) for item in self._survey.stage(stage).items]
-            others += [
-                found for half in halves.values() if half.marker and (found := find_archived_half(self.site, half))
-            ]
             for split in find_splits([*halves.values(), *others]):
                 if ours := [half for half in (split.payload, split.marker) if halves.pop(half.path, None)]:
                     held[ours[0].run or ""].append(split.whole if self._belong_together(split.whole) else None)
@@ -95,7 +95,7 @@ class Takeover:
 
     def _belong_together(self, whole: Item) -> bool:
         assert whole.marker
-        if whole.stage in (Stage.ARCHIVE, Stage.ERROR):
+        if whole.stage is Stage.ERROR:
             return whole.folder.endswith(whole.marker.folder.partition("/")[2]) and bool(run_of(whole.marker.path))
         try:
             return bool(whole.manifest.hash) and not verify(self.site, whole).fault
@@ -124,7 +124,8 @@ class Takeover:
 
     def _is_blocked(self, ruling: Ruling) -> bool:
         item = ruling.item
-        return ruling.fate is Fate.RETURN and bool(self.site.disk.stat(join(home_of(self.site, item), item.name)))
+        returning = ruling.fate is Fate.RETURN or item.stage is Stage.INCOMING
+        return returning and looks_blocked(self.site, item, home_of(self.site, item))
 
     def _recover(self, recovery: Recovery, ruling: Ruling) -> journal.Line:
         try:

@@ -54,7 +54,7 @@ class Worker:
         self._site = Site.of(site).waiting_out(self._wait_out)
         self._settings = handler, name, lease, safe_to_repeat
         self._drain, self._jobs, self._abort_handlers = drain, jobs, abort_handlers or (lambda: None)
-        self._stopping = False
+        self._stopping = self._drained = False
         self._open = False
         self._turn = threading.Condition()
         self._queue: deque[Group] = deque()
@@ -152,7 +152,7 @@ class Worker:
 
     def _next(self) -> Group | None:
         with self._turn:
-            while not self._stopping:
+            while not (self._stopping or self._drained):
                 if self._site.clock.monotonic() >= self._next_sweep:
                     self._moved_on = bool(self._takeover.sweep()) or self._moved_on
                     self._next_sweep = self._site.clock.monotonic() + min(self._run.term / 3, _LONGEST_SWEEP)
@@ -164,7 +164,7 @@ class Worker:
                 if self._moved_on:
                     self._poll = _SHORTEST_POLL
                 elif self._drain and not self._busy:
-                    self._stopping = True
+                    self._drained = True
                     self._turn.notify_all()
                     break
                 elif (pause := self._next_poll - time.monotonic()) > 0:

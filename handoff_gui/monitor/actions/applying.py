@@ -64,6 +64,7 @@ def apply(
     ran: dict[int, Outcome] = {}
     if allowed:
         site.require_writable()
+        site.disk.vetted.clear()  # a window stays open for days
         intent = [journal.Line(step.path, step.what_given(answers)) for step in allowed]
         journal.begin(site, plan.id, plan.action, answers.reason.strip(), intent)
         runner = _Runner(Context(site, plan.id, answers), len(allowed), progress, cancel or threading.Event())

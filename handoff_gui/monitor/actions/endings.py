@@ -59,6 +59,7 @@ def _replay(selection: Selection, item: Item, state: KeyState, context: Context)
     require_as_seen(site, item)
     require_free(site, home, [item.name])
     folder = site.records(f"copies/{context.shelf.place([item.name, *(part.name for part in item.parts)])}")
+    site.disk.refuse_link(folder)
     site.disk.make_folders(folder)
     context.emptied.add(folder)
     sums = [part for part in item.companions if part.name.lower().endswith(tuple(CHECKSUMS))]
@@ -102,7 +103,11 @@ def plan_handled(selection: Selection) -> list[Step]:
         key = item.manifest.idempotency_key
         state = selection.site.ledger.state(key) if key else NEW
         start = state.unfinished
-        if start and start.claim != (item.set_aside.origin if item.set_aside else None):
+        if (
+            start
+            and start.event is not Event.CUT_OFF
+            and start.claim != (item.set_aside.origin if item.set_aside else None)
+        ):
             steps.append(
                 refuse(item, f"Its key was started from {start.claim or 'another bundle'}; settle that first.")
             )

@@ -4,11 +4,11 @@ import threading
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from enum import Flag, auto
-from functools import cached_property
 
 from ...core.errors import HandoffError
 from ...core.finishing import Finisher
 from ...core.item import Item
+from ...core.lazy import lazy
 from ...core.recovery import Choice, Recovery
 from ...core.shelf import Shelf
 from ...core.site import Site
@@ -51,7 +51,7 @@ class Context:
         self._once: dict[str, HandoffError | None] = {}
         self._lock = threading.Lock()
 
-    @cached_property
+    @lazy
     def server_now(self) -> float:
         return self.site.server_time()
 

@@ -13,6 +13,7 @@ from ...core.moving import require_as_seen
 from ...core.parallel import overlapped
 from ...core.recovery import Choice, Fate, Ruling, rule
 from ...core.site import Stage
+from ...core.splits import archived_by_its_run
 from ...core.verify import verify
 from ..check_incoming import starter_is_gone
 from .markers import with_marker
@@ -81,6 +82,8 @@ def _judge(selection: Selection, item: Item, state: KeyState) -> Step:
             item.path, _WHAT[Fate.DOUBT], settle, item, warnings=(STARTED,), needs=Need.CHOICE, lane=item.key or ""
         )
     try:
+        if is_split and (archived := archived_by_its_run(site, snapshot.split_at[item.path].marker)):
+            item = archived  # the payload of that name in sight is a later delivery
         fault = verify(site, item, selection.progress).fault if is_split and item.manifest.hash else None
         ruling = rule(site, item, state)
     except Unreachable:

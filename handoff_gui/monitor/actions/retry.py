@@ -149,7 +149,7 @@ def plan_accept(selection: Selection) -> list[Step]:
         waiting = selection.snapshot.items[Stage.INCOMING]
         rivals = [other for other in waiting if other.key == key and other.path != item.path]
         rivals = [other for other in rivals if not other.manifest.hash or other.manifest.hash != item.manifest.hash]
-        reopened = state.last and state.last.event is Event.REOPENED and state.last.claim == item.path
+        reopened = state.last and state.last.event is Event.REOPENED and state.last.claim in _places(item)
         if isinstance(verdict, Step):
             steps.append(verdict)
         elif not (rivals or reopened or (state.done and state.done.hash != verdict.hash)):
@@ -190,7 +190,12 @@ def _accept(selection: Selection, item: Item, state: KeyState, context: Context)
     require_as_seen(context.site, item)
     if state.done:
         context.recovery.record(item, state, Event.REOPENED)
-    return _return(selection, item, context) if item.stage is Stage.ERROR else item.path
+    return _return(selection, item, context) if item.stage is Stage.ERROR or len(_places(item)) > 1 else item.path
+
+
+def _places(item: Item) -> set[str]:
+    """Two, for a bundle that was cut off on its way back to `incoming/`."""
+    return {join(part.folder, item.name) for part in item.parts}
 
 
 def _archived_copy(site: Site, done: Record | None) -> str | None:

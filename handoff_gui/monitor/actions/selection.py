@@ -3,12 +3,12 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from ...core.entering import home_of
 from ...core.entry import join, parent
 from ...core.errors import BadInput
 from ...core.item import Item
+from ...core.lazy import lazy
 from ...core.lease import Lease
 from ...core.site import Site, Stage
 from ...core.verify import Progress
@@ -42,7 +42,7 @@ class Selection:
     exhibit: str = ""
     refusals: list[Step] = field(default_factory=list)
 
-    @cached_property
+    @lazy
     def _named(self) -> tuple[list[Item], list[Lease], list[str]]:
         """The items and leases that were named one by one, and the other paths."""
         snapshot = self.snapshot
@@ -74,7 +74,7 @@ class Selection:
         self.archive = self.archive or ArchiveIndex(self.site).scan()
         return self.archive.rows
 
-    @cached_property
+    @lazy
     def _folders(self) -> tuple[str, ...]:
         folders = []
         archive = self.site.settings.folders.archive.lower()
@@ -132,7 +132,7 @@ class Selection:
     def refuse_leases(self) -> None:
         self.refusals += [refuse(lease.path, "It is a lock. Release retires locks.") for lease in self.named_leases]
 
-    @cached_property
+    @lazy
     def _waiting_names(self) -> set[str]:
         return {item.path.lower() for item in self.snapshot.items[Stage.INCOMING]}
 

@@ -53,9 +53,8 @@ def handoff() -> None:
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(
-                encoding="utf-8", errors="backslashreplace"
-            )  # a legacy code page cannot spell every name
+            # A legacy code page cannot spell every name.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     logging.getLogger("handoff").addHandler(logging.NullHandler())
     # Click would expand `*`, `~` and `%NAME%` on Windows, also in a handler's arguments and in a reason.
     handoff(prog_name="handoff", windows_expand_args=False)

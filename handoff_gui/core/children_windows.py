@@ -5,11 +5,13 @@ import struct
 import subprocess
 import sys
 import threading
+import weakref
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from ctypes import wintypes
 from typing import IO
 
+from .command_line_windows import command_line
 from .errors import Cancelled
 
 assert sys.platform == "win32"
@@ -22,6 +24,7 @@ _kernel.CreateJobObjectW.restype = wintypes.HANDLE
 _kernel.SetInformationJobObject.argtypes = (wintypes.HANDLE, ctypes.c_int, wintypes.LPVOID, wintypes.DWORD)
 _kernel.AssignProcessToJobObject.argtypes = (wintypes.HANDLE, wintypes.HANDLE)
 _kernel.TerminateJobObject.argtypes = (wintypes.HANDLE, wintypes.UINT)
+_kernel.CloseHandle.argtypes = (wintypes.HANDLE,)
 _resume = ctypes.WinDLL("ntdll").NtResumeProcess
 _resume.argtypes = (wintypes.HANDLE,)
 
@@ -36,20 +39,26 @@ class Children:
         limits = struct.pack("16xI124x", _KILL_ON_JOB_CLOSE)
         if not (self._job and _kernel.SetInformationJobObject(self._job, _EXTENDED_LIMITS, limits, len(limits))):
             raise ctypes.WinError(ctypes.get_last_error())
+        weakref.finalize(self, _kernel.CloseHandle, self._job)
 
     def start(
         self, command: Sequence[str], environment: Mapping[str, str], stdin: Stream = None, output: Stream = None
     ) -> "subprocess.Popen[bytes]":
         # Suspended, so that it starts nothing outside the job; in its own group, so that it misses Ctrl+C.
         flags = _CREATE_SUSPENDED | subprocess.CREATE_NEW_PROCESS_GROUP
+        line, variables = command_line(command)
         with self._lock:
             if self.ended:
                 raise Cancelled("The handler was not started.")
             child = subprocess.Popen(
-                command, env=environment, stdin=stdin, stdout=output, stderr=output, creationflags=flags
+                line, env={**environment, **variables}, stdin=stdin, stdout=output, stderr=output, creationflags=flags
             )
             handle = int(child._handle)  # type: ignore[attr-defined]
-            _kernel.AssignProcessToJobObject(self._job, handle)
+            if not _kernel.AssignProcessToJobObject(self._job, handle):  # it could outlive our lease
+                error = ctypes.WinError(ctypes.get_last_error())
+                child.kill()
+                child.wait()
+                raise error
             _resume(handle)
             return child
 

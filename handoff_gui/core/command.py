@@ -22,10 +22,27 @@ else:
 def find_program(command: Sequence[str]) -> str:
     if not command:
         raise BadInput("No command was given; put one after --.")
-    program = shutil.which(command[0]) or (command[0] if command[0].lower().endswith(".ps1") else None)
+    program = _find_on_windows(command[0]) if sys.platform == "win32" else shutil.which(command[0])
     if not program or not os.path.isfile(program):
         raise BadInput(f"Cannot run {command[0]}: there is no such program, or it is not executable.")
     return os.path.abspath(program)
+
+
+def _find_on_windows(name: str) -> str | None:
+    from .command_line_windows import RUNNABLE
+
+    # `which` knows only the endings in PATHEXT, which lacks .ps1 and has some that only Explorer can open.
+    places = [name] if os.path.dirname(name) else [name, *(os.path.join(each, name) for each in os.get_exec_path())]
+    program = shutil.which(name) or next(filter(os.path.isfile, places), None)
+    if program and not program.lower().endswith(RUNNABLE):
+        raise BadInput(f"Cannot run {name}: it is not a {', '.join(RUNNABLE)} file. Put its interpreter before it.")
+    return program
+
+
+def _ending(code: int) -> str:
+    if code < 0:
+        return f"killed by signal {-code}"
+    return f"exit code {code}" if code < 1 << 31 else f"exit code 0x{code:08X}"  # as Windows documents its crashes
 
 
 class Command:
@@ -57,8 +74,7 @@ class Command:
                 raise Cancelled("The handler was stopped.")
             if code:
                 text = tail_of(output, length)
-                ending = f"exit code {code}" if code > 0 else f"killed by signal {-code}"
-                line = telling_line(text)
+                line, ending = telling_line(text), _ending(code)
                 raise HandlerFailed(f"{line} ({ending})" if line else ending, text)
 
     def close(self) -> None:

@@ -2,6 +2,7 @@
 
 Python's own calls will not do: `open` blocks other people's renames, two `os.rename` calls on one file can both
 succeed, and `os.stat` leaves out the change time, which is the only record of when a file entered its folder.
+`os.read`, `os.write` and `os.fsync` drop Windows' error code, so a locked file or a lost share reads as something else.
 """
 
 import ctypes
@@ -26,7 +27,10 @@ _ALLOW_FOLDERS, _DO_NOT_FOLLOW = 0x02000000, 0x00200000
 _BASIC_INFO, _STANDARD_INFO, _RENAME_INFO, _TAG_INFO, _FULL_DIRECTORY_INFO = 0, 1, 3, 9, 14
 _IS_FOLDER, _IS_REPARSE_POINT = 0x10, 0x400
 _NAMES_ANOTHER_PLACE = 0x20000000  # set for links and junctions, but not for deduplicated or tiered files
-_END_OF_LISTING, _ACCESS_DENIED, _SHARING_VIOLATION = (2, 18), (5, 19, 65), (32,)
+_END_OF_LISTING, _NOT_WRITABLE = (2, 18), (5, 19, 65)
+_DENIED, _IN_USE, _EXISTS, _NOT_A_FOLDER, _BEING_DELETED = 5, 32, 80, 267, 303
+_STATUS_DELETE_PENDING, _STATUS_IS_A_FOLDER = 0xC0000056, 0xC00000BA
+_LARGEST_WRITE = 8 << 20
 _TICKS_TO_1970 = 116_444_736_000_000_000
 _DIRECTORY_RECORD = struct.Struct("<I4x16xqqq8xIII")
 _BASIC_RECORD = struct.Struct("<16xqqI4x")
@@ -42,10 +46,12 @@ _kernel.CreateFileW.argtypes = (
 _kernel.CloseHandle.argtypes = (wintypes.HANDLE,)
 for _function in (_kernel.GetFileInformationByHandleEx, _kernel.SetFileInformationByHandle):
     _function.argtypes = (wintypes.HANDLE, ctypes.c_int, wintypes.LPVOID, wintypes.DWORD)
+for _function in (_kernel.ReadFile, _kernel.WriteFile):
+    _function.argtypes = (wintypes.HANDLE, wintypes.LPVOID, wintypes.DWORD, wintypes.LPDWORD, wintypes.LPVOID)
+_kernel.FlushFileBuffers.argtypes = (wintypes.HANDLE,)
+_last_status = ctypes.WinDLL("ntdll").RtlGetLastNtStatus
+_last_status.restype = wintypes.ULONG
 
-read = os.read
-write = os.write
-sync = os.fsync
 close = os.close
 make_folder = os.mkdir
 remove_folder = os.rmdir
@@ -66,7 +72,13 @@ def _last_error() -> OSError:
 def _open(location: str, access: int, share: int = _SHARE_ALL, creation: int = _OPEN_EXISTING, flags: int = 0) -> int:
     handle: int = _kernel.CreateFileW(location, access, share, None, creation, flags, None)
     if handle == wintypes.HANDLE(-1).value:
-        raise _last_error()
+        status, code = _last_status(), ctypes.get_last_error()
+        # "Access is denied" also stands for a folder in the way, and for a deleted file that someone still reads.
+        if code == _DENIED and status == _STATUS_DELETE_PENDING:
+            code = _IN_USE if creation == _CREATE_NEW else _BEING_DELETED
+        elif code == _DENIED and status == _STATUS_IS_A_FOLDER and creation == _CREATE_NEW:
+            code = _EXISTS
+        raise ctypes.WinError(code)
     return handle
 
 
@@ -110,8 +122,9 @@ def list_folder(location: str, folder: str, details: bool) -> list[Entry]:
                 if name not in (".", ".."):
                     entries.append(_entry(folder, name, size, written, changed, attributes, tag))
                 offset += step
-        if ctypes.get_last_error() not in _END_OF_LISTING:
-            raise _last_error()
+        if (code := ctypes.get_last_error()) not in _END_OF_LISTING:
+            is_file = _describe(handle, folder, "").kind is Kind.FILE
+            raise ctypes.WinError(_NOT_A_FOLDER if is_file else code)
     return entries
 
 
@@ -144,6 +157,25 @@ def open_new(location: str) -> int:
     return msvcrt.open_osfhandle(handle, os.O_WRONLY | os.O_NOINHERIT)
 
 
+def read(descriptor: int, size: int) -> bytes:
+    data, count = ctypes.create_string_buffer(size), wintypes.DWORD()
+    if not _kernel.ReadFile(msvcrt.get_osfhandle(descriptor), data, size, count, None):
+        raise _last_error()
+    return ctypes.string_at(data, count.value)
+
+
+def write(descriptor: int, data: bytes | memoryview) -> int:
+    part, count = bytes(data[:_LARGEST_WRITE]), wintypes.DWORD()
+    if not _kernel.WriteFile(msvcrt.get_osfhandle(descriptor), part, len(part), count, None):
+        raise _last_error()
+    return count.value
+
+
+def sync(descriptor: int) -> None:
+    if not _kernel.FlushFileBuffers(msvcrt.get_osfhandle(descriptor)):
+        raise _last_error()
+
+
 def move(source: str, target: str) -> None:
     name = target.encode("utf-16-le", "surrogatepass")
     request = struct.pack("IPI", False, 0, len(name)) + name + bytes(8)  # never replace; no root folder
@@ -164,8 +196,8 @@ def _is_refused(location: str, access: int, share: int, codes: tuple[int, ...]) 
 
 
 def may_write(location: str) -> bool:
-    return not _is_refused(location, _ADD_FILE, _SHARE_ALL, _ACCESS_DENIED)
+    return not _is_refused(location, _ADD_FILE, _SHARE_ALL, _NOT_WRITABLE)
 
 
 def is_held_open(location: str) -> bool:
-    return _is_refused(location, _READ, _SHARE_DELETE, _SHARING_VIOLATION)
+    return _is_refused(location, _READ, _SHARE_DELETE, (_IN_USE,))

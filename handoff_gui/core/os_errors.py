@@ -15,6 +15,8 @@ _FULL: Meaning = (NoSpace, "the disk is full")
 _OTHER_VOLUME: Meaning = (Denied, "the target is on another volume, and a site's folders must share one")
 _BAD_NAME: Meaning = (Unreadable, "the name is too long or not allowed here")
 _NOT_A_FILE: Meaning = (Unreadable, "it is not a plain file")
+_BLOCKED: Meaning = (Unreadable, "the antivirus program has blocked it")
+_DAMAGED: Meaning = (Unreadable, "it is damaged on the disk")
 
 _BY_ERRNO = {
     **dict.fromkeys((errno.ENOENT, errno.ENOTDIR, errno.ESTALE), _MISSING),
@@ -33,8 +35,11 @@ _BY_WINDOWS_CODE = {
     **dict.fromkeys((80, 145, 183), _TAKEN),
     **dict.fromkeys((32, 33, 1224), _IN_USE),
     **dict.fromkeys((5, 65, 1314, 1326), _DENIED),
-    **dict.fromkeys((39, 112, 1295, 1816), _FULL),
+    **dict.fromkeys((39, 112, 223, 1295, 1816), _FULL),
     **dict.fromkeys((123, 206), _BAD_NAME),
+    **dict.fromkeys((225, 226), _BLOCKED),
+    **dict.fromkeys((23, 1392), _DAMAGED),
+    **dict.fromkeys((1920, 1921), _NOT_A_FILE),
     19: _READ_ONLY,
     17: _OTHER_VOLUME,
 }

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication
 
 from .. import resources
 from . import theme
-from .crashes import catch_unexpected
+from .crashes import catch_unexpected, tell_of_crash
 from .launch import Launch
 from .tasks import post
 from .window import Window
@@ -34,5 +34,5 @@ def start(launch: Launch) -> tuple[QApplication, Window]:
 
 def _log_qt(kind: QtMsgType, _: QMessageLogContext, message: str) -> None:
     log.log(logging.DEBUG if kind == QtMsgType.QtDebugMsg else logging.WARNING, "Qt: %s", message)
-    if kind == QtMsgType.QtFatalMsg and sys.stderr:
-        print(message, file=sys.stderr)
+    if kind == QtMsgType.QtFatalMsg:
+        tell_of_crash(message)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from ..core.errors import BadInput
-from .crashes import log_path, start_logging
+from .crashes import catch_native_crashes, log_path, start_logging, tell_without_qt
 from .launch import Launch, Notice, read_launch
 
 _DEBIAN_PACKAGES = "libegl1 libgl1 libxkbcommon-x11-0 libdbus-1-3 libfontconfig1 libglib2.0-0 libxcb-cursor0 "
@@ -25,6 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         _exit_with("There is no display to open a window on. `handoff status SITE` works without one.", 2)
     start_logging()
+    catch_native_crashes()
     try:
         code = _run(launch)
     except Exception as error:
@@ -45,10 +46,5 @@ def _run(launch: Launch) -> int:
 
 
 def _exit_with(message: str, code: int) -> NoReturn:
-    if stream := sys.stderr if code else sys.stdout:
-        print(message, file=stream)
-    elif sys.platform == "win32":  # with no console, and without Qt, which may be what failed
-        import ctypes
-
-        ctypes.windll.user32.MessageBoxW(None, message, "Handoff Monitor", 0x10 if code else 0x40)
+    tell_without_qt(message, is_error=bool(code))
     sys.exit(code)

@@ -1,0 +1,67 @@
+# Run by build.py. One analysis serves all three programs.
+import sys
+
+sys.path.insert(0, SPECPATH)
+
+from branding import version_details, write_icon
+from layout import FOLDER, ICON, NOTICES, ONE_FILE, PACKAGING, PROJECT, TIME_ZONES
+from notices import distributions_of, write_notices
+from pins import require_pinned
+from trimming import UNUSED_MODULES, is_used, zip_time_zones
+
+SOURCE = PROJECT / "handoff_gui"
+modules = [
+    ".".join(file.relative_to(PROJECT).with_suffix("").parts).removesuffix(".__init__")
+    for file in SOURCE.rglob("*.py")
+    if file.stem != "__main__"
+]
+resources = [
+    (str(file), str(file.parent.relative_to(PROJECT)))
+    for file in (SOURCE / "resources").rglob("*")
+    if file.is_file() and file.suffix not in (".py", ".pyc")
+]
+
+zip_time_zones()
+found = Analysis(
+    [str(PACKAGING / "programs" / name) for name in ("windowed.py", "console.py")],
+    pathex=[str(PROJECT)],
+    hiddenimports=[*(set(modules) - set(UNUSED_MODULES)), "sqlite3", "psycopg", "psycopg_binary._psycopg", "psycopg_binary.pq"],
+    datas=[*resources, (str(PROJECT / "docs" / "runbook.md"), "handoff_gui/resources"), (str(TIME_ZONES), ".")],
+    excludes=[*UNUSED_MODULES, "tzdata"],
+    # As plain files, which the LGPL lets a user replace.
+    module_collection_mode={"psycopg": "pyc", "psycopg_binary": "pyc", "PySide6": "pyc", "shiboken6": "pyc"},
+)
+files = [entry for entry in found.binaries + found.datas if is_used(entry)]
+archive = PYZ(found.pure)
+
+packages = distributions_of(entry[0] for entry in found.pure + files)
+require_pinned(packages)
+write_notices(packages)
+write_icon()
+
+
+def program(name, description, *contents, console=False):
+    # Qt's start-up hook loads Qt, which the command line does not need.
+    others = ("windowed", "pyi_rth_pyside6") if console else ("console",)
+    return EXE(
+        archive,
+        [script for script in found.scripts if script[0] not in others],
+        *contents,
+        name=name,
+        console=console,
+        exclude_binaries=not contents,
+        icon=str(ICON),
+        version=version_details(name, description),
+        manifest=str(PACKAGING / "handoff.manifest"),
+        upx=False,
+    )
+
+
+COLLECT(
+    program("handoff-gui", "Handoff Monitor"),
+    program("handoff", "Handoff Monitor command line", console=True),
+    files,
+    name=FOLDER.name,
+    upx=False,
+)
+program(ONE_FILE.stem, "Handoff Monitor", files, [(NOTICES.name, str(NOTICES), "DATA")])

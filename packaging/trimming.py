@@ -1,0 +1,46 @@
+"""What PyInstaller collects and the programs never use."""
+
+import os
+import re
+import sys
+import zipfile
+from importlib import metadata
+from pathlib import Path
+
+from layout import TIME_ZONES
+
+Entry = tuple[str, str, str]
+
+UNUSED_MODULES = [
+    *("handoff_gui.core.native_posix", "handoff_gui.core.children_posix"),
+    *("PySide6.QtNetwork", "PySide6.QtOpenGL", "tkinter", "multiprocessing"),
+    *("unittest", "doctest", "pdb", "pydoc", "xmlrpc", "setuptools", "pkg_resources"),
+    # Libraries import these for type checkers, or use them where they happen to be installed.
+    *("mypy", "pytest", "_pytest", "numpy", "psutil", "rich", "pygments", "yaml", "shapely", "dns", "tornado", "trio"),
+]
+
+_QT_PART = re.compile(r"pyside6/(plugins/|translations/|qt6|opengl32sw)")
+_USED_QT_PART = re.compile(r"pyside6/(qt6(core|gui|widgets|svg)\.dll|plugins/platforms/qwindows\.dll)")
+_PART_OF_WINDOWS = re.compile(r"(.*/)?(api-ms-win-.*|ucrtbase|icu(uc|in|dt)?\d*)\.dll")
+
+
+def is_used(entry: Entry) -> bool:
+    name = entry[0].replace("\\", "/").lower()
+    if _QT_PART.match(name):
+        return bool(_USED_QT_PART.fullmatch(name))
+    return not _PART_OF_WINDOWS.fullmatch(name)
+
+
+def zip_time_zones() -> None:
+    """As 600 loose files, they would be unpacked and virus-scanned at each start of the one-file exe."""
+    package = Path(str(metadata.distribution("tzdata").locate_file("tzdata")))
+    with zipfile.ZipFile(TIME_ZONES, "w", strict_timestamps=False) as archive:
+        for file in sorted(package.rglob("*")):
+            if "__pycache__" not in file.parts:
+                archive.write(file, file.relative_to(package.parent))
+
+
+def narrow_search_path() -> None:
+    """PyInstaller takes DLLs from any folder on PATH, such as another program's OpenSSL."""
+    python, windows = Path(sys.base_prefix), Path(os.environ["SYSTEMROOT"])
+    os.environ["PATH"] = os.pathsep.join(map(str, (python, python / "Library" / "bin", windows / "System32", windows)))

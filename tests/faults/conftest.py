@@ -1,0 +1,17 @@
+import math
+
+import pytest
+
+from handoff_gui.core import parallel
+from tests.faults.world import World
+
+
+@pytest.fixture(autouse=True)
+def one_call_at_a_time(monkeypatch):
+    """A paused call looks like a slow share, and the threads that this starts would defeat the seed."""
+    monkeypatch.setattr(parallel, "_SLOW_CALL", math.inf)
+
+
+@pytest.fixture
+def world(tmp_path):
+    return World(tmp_path / "site")

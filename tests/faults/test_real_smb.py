@@ -1,0 +1,121 @@
+"""The protocol across two independent mounts of one SMB share, named by $SHARE_A and $SHARE_B."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from handoff_gui.core import HandoffError, LeaseHeld, NamedLease, NameTaken, Site, lock, publishing
+from handoff_gui.monitor.diagnosis import diagnose
+from handoff_gui.monitor.scanner import Scanner
+from tests.sites import PROJECT
+
+MOUNTS = [os.environ.get(name) for name in ("SHARE_A", "SHARE_B")]
+DEPTH = float(os.environ.get("HANDOFF_DEPTH", 1))
+pytestmark = [
+    pytest.mark.skipif(not all(MOUNTS), reason="needs one SMB share mounted at $SHARE_A and $SHARE_B"),
+    pytest.mark.timeout(200 * DEPTH),
+]
+
+
+@pytest.fixture
+def sites():
+    name = Path(tempfile.mkdtemp(dir=MOUNTS[0])).name
+    both = [Site(Path(mount, name), grace=0) for mount in MOUNTS]
+    both[0].disk.make_folders("incoming")
+    for site in both:
+        site.disk.in_use_seconds = 0
+    return both
+
+
+def at_once(call, sites):
+    """Returns what those returned who were not refused."""
+    start, results, errors = threading.Barrier(len(sites)), [], []
+
+    def run(site):
+        start.wait()
+        try:
+            results.append(call(site))
+        except (NameTaken, LeaseHeld):
+            pass
+        except HandoffError as error:
+            errors.append(error)
+
+    threads = [threading.Thread(target=run, args=(site,)) for site in sites]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert not errors
+    return results
+
+
+def test_of_two_senders_of_one_name_in_any_case_one_wins_and_its_file_is_the_one_there(sites):
+    def send(site):
+        spelling = name.upper() if site is sites[1] and number % 2 else name
+        with publishing(site, spelling) as file:
+            file.write(site.root.encode())
+        return site, spelling
+
+    for number in range(round(40 * DEPTH)):
+        name = f"orders-{number}.csv"
+        ((winner, spelling),) = at_once(send, sites)
+        assert winner.disk.read(f"incoming/{spelling}") == winner.root.encode()
+    assert Counter(entry.name[-4:].lower() for entry in sites[0].disk.list("incoming")).keys() == {".csv", "done"}
+
+
+def test_of_two_clients_that_want_a_stale_lease_one_wins(sites):
+    def acquire(site):
+        (held := NamedLease(site, "nightly")).acquire()
+        return held
+
+    for _ in range(round(20 * DEPTH)):
+        (winner,) = at_once(acquire, sites)
+        for path in ("nightly.lock.json", f".handoff/leases/nightly/{winner.generation}.json"):
+            os.utime(winner.site.disk.locate(path), (time.time() - 3600,) * 2)
+
+
+def test_a_lease_watched_from_the_other_client_is_live_while_it_is_renewed_and_stale_after(sites):
+    def codes():
+        return {problem.code for problem in diagnose(scanner.scan(thorough=False))}
+
+    scanner = Scanner(Site(sites[1].root, grace=3))
+    with lock(sites[0], "nightly", lease=3) as held:
+        beats = set()
+        while len(beats) < 8:  # longer than the term and the grace
+            assert codes() == set()
+            beats |= {lease.heartbeat_at for lease in scanner.last.leases}
+            with pytest.raises(LeaseHeld):
+                NamedLease(scanner.site, "nightly").acquire()
+            time.sleep(0.3)
+        held.check()
+    NamedLease(sites[0], "nightly", term=1).acquire()
+    while codes() != {"stale-lease"}:
+        time.sleep(0.3)
+    NamedLease(scanner.site, "nightly").acquire()
+
+
+@pytest.mark.skipif(not shutil.which("smb-server"), reason="needs `smb-server kill|start` to restart the server")
+def test_racing_workers_senders_and_operators_lose_nothing_through_kills_and_a_server_restart():
+    options = [
+        f"--bundles={round(120 * DEPTH)}",
+        f"--kills={round(6 * DEPTH)}",
+        "--workers=4",
+        "--names=20",
+        "--lease=4",
+    ]
+    options.append("--outage=smb-server kill; sleep 2; smb-server start")
+    result = subprocess.run([sys.executable, "-m", "tests.faults.soak", *MOUNTS, *options], cwd=PROJECT)
+    assert result.returncode == 0
+
+
+if __name__ == "__main__":  # without the plugins that take a minute to load in an emulator
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    sys.exit(pytest.main([__file__, "-sv", "-c", os.devnull, "--noconftest", "-ppytest_timeout", "-pno:cacheprovider"]))

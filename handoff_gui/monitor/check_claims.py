@@ -1,6 +1,5 @@
 """Problems with leases, and with what is held under them."""
 
-
 from ..core.item import Item
 from ..core.lease import Lease, LeaseState
 from ..core.recovery import Fate, fate_of

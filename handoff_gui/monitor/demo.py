@@ -91,7 +91,7 @@ class Demo:
         while not self._stopped.is_set():
             for _ in range(self._random.choice((1, 2, 6))):
                 self._send("orders", pause=0.1)
-            self._stopped.wait(self._random.uniform(1.5, 3.5))
+            self._stopped.wait(self._random.uniform(2, 4))
 
     def _send(self, kind: str, pause: float = 0.0) -> str:
         number, rows = next(self._numbers), self._random.randint(20, 900)
@@ -109,7 +109,7 @@ class Demo:
             raise HandlerFailed("database is locked", f"Loading {job.name}\nOperationalError: database is locked")
 
     def _load_slowly(self, job: Job) -> None:
-        self._stopped.wait(self._random.uniform(0.8, 2.0))
+        self._stopped.wait(self._random.uniform(0.8, 1.8))
         self._load(job)
 
     def stage_the_night(self) -> None:

@@ -43,8 +43,7 @@ class Picture:
 class _Pace:
     """When to look next. The dearer a look is, the rarer, so that many open windows do not load the file server."""
 
-    def __init__(self, interval: float) -> None:
-        self._interval = interval
+    def __init__(self) -> None:
         self._wake = threading.Event()
         self._cost = 0.0
         self._next_thorough = 0.0
@@ -68,18 +67,12 @@ class _Pace:
                 self._next_thorough = ended + max(_THOROUGH_SECONDS, 50 * cost)
             # One dear look is a burst of changes; a run of them is load.
             cost, self._cost = min(cost, self._cost), 0.0 if thorough else cost
-            self._wake.wait(max(self._interval, 10 * cost))
+            self._wake.wait(max(RESCAN_SECONDS, 10 * cost))
             closed.wait(max(0.03, ended + 3 * cost - time.monotonic()))
 
 
 class LiveSite:
-    def __init__(
-        self,
-        site: Site,
-        on_picture: Callable[[Picture], None],
-        interval: float = RESCAN_SECONDS,
-        notifications: bool = True,
-    ) -> None:
+    def __init__(self, site: Site, on_picture: Callable[[Picture], None]) -> None:
         self.site = site
         self.scanner = Scanner(site)
         self.picture = Picture()
@@ -88,8 +81,7 @@ class LiveSite:
         self._journal = Journal(site)
         self._activity = Activity()
         self._watcher = Watcher(site, self._hint)
-        self._notifications = notifications
-        self._scans, self._background = _Pace(interval), _Pace(interval)
+        self._scans, self._background = _Pace(), _Pace()
         self._hinted: set[str] = set()
         self._archive: ArchiveView | None = None
         self._scanning_since: float | None = None
@@ -170,8 +162,7 @@ class LiveSite:
             self._scanning_since = None
         moved = self._activity.compare(before.status.snapshot if before.status else None, snapshot)
         self._publish(snapshot, error=None, scanned_at=started, may_write=may_write, happenings=self._activity.seen)
-        if self._notifications:
-            self._watcher.follow_layout(after_outage=before.error is not None)
+        self._watcher.follow_layout(after_outage=before.error is not None)
         if moved or not before.status or before.error:
             self._background.prompt(thorough=not before.status)
 

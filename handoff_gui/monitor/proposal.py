@@ -171,5 +171,5 @@ def _ask_about_markers(proposal: Proposal, groups: list[Group]) -> None:
             Option("unknown", "They write straight to the final name", {"files.complete_when": "unknown"}),
         )
         proposal.ask(
-            Question("complete", "No file here has a marker. How do senders show that one is complete?", options)
+            Question("completion", "No file here has a marker. How do senders show that one is complete?", options)
         )

@@ -77,7 +77,7 @@ class Acting(QObject):
             if self.cancel is cancel:
                 self._banner.progress.setRange(0, total)
                 self._banner.progress.setValue(done)
-                self._banner.message.say(
+                self._banner.say(
                     self.tr("{verb}: {done} of {total}").format(verb=verb, done=f"{done:,}", total=f"{total:,}")
                 )
 
@@ -158,7 +158,7 @@ class Acting(QObject):
             "taken": self.tr("{count} taken by a worker"),
         }
         since = ", ".join(text.format(count=f"{fates[fate]:,}") for fate, text in words.items() if fates.get(fate))
-        self._banner.message.say(self.tr("{result} Since then: {fates}.").format(result=requeued.message, fates=since))
+        self._banner.say(self.tr("{result} Since then: {fates}.").format(result=requeued.message, fates=since))
         if fates.get("failed again") or fates.get("not picked up"):
             self._banner.set_tone("warning")
         if not fates.keys() & {"running", "waiting", "not picked up", "taken"}:

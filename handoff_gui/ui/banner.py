@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Sequence
 
-from PySide6.QtWidgets import QFrame, QLabel, QProgressBar, QPushButton, QToolButton
+from PySide6.QtWidgets import QFrame, QLabel, QProgressBar, QPushButton, QSizePolicy, QToolButton
 
+from ..monitor.words import printable
 from . import theme
-from .widgets import Line, button, row
+from .widgets import button, label, row
 
 
 class Banner(QFrame):
     def __init__(self, name: str, closable: bool = False) -> None:
         super().__init__()
         self.setAccessibleName(name)
-        self.message, self._icon = Line(), QLabel()
+        self.message, self._icon = label(wrap=True), QLabel()
+        self.message.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.progress = QProgressBar(textVisible=False)
         self.progress.setMaximumSize(220, 12)
         self.buttons: list[QPushButton] = []
@@ -30,9 +32,8 @@ class Banner(QFrame):
         self, tone: str, text: str, offers: Sequence[tuple[str, Callable[[], object]]] = (), busy: bool = False
     ) -> None:
         self.set_tone(tone)
-        self._close.setIcon(theme.icon("close"))
         self._close.setVisible(self._closable and not busy)
-        self.message.say(text)
+        self.say(text)
         self.progress.setVisible(busy)
         if self._closable or [each.text() for each in self.buttons] != [words for words, _ in offers]:
             for old in self.buttons:
@@ -48,3 +49,10 @@ class Banner(QFrame):
             self.setProperty("tone", tone)
             self.style().polish(self)
         self._icon.setPixmap(theme.icon(tone).pixmap(16))
+        self._close.setIcon(theme.icon("close"))
+
+    def say(self, text: str) -> None:
+        self.message.setText(printable(text[:600]))
+
+    def redraw(self) -> None:
+        self.set_tone(self.property("tone") or "note")

@@ -5,6 +5,7 @@ from html import escape
 
 from ..core.item import Item
 from ..core.lease import Lease
+from ..core.manifest import PLAIN
 from ..core.records import seconds_of, to_text
 from ..core.settings import Job
 from ..core.verify import Verdict
@@ -96,6 +97,10 @@ def _comparison(item: Item, verdict: Verdict | None) -> str:
     counted = verdict and "record count" in verdict.checked
     records = "" if manifest.record_count is None else f"{manifest.record_count:,}"
     no_payload = translate("ui", "no payload")
+    if manifest == PLAIN:
+        marker = translate("ui", "holds no manifest, so it has no key") if item.marker else translate("ui", "none")
+        facts = [(translate("ui", "Path"), item.path), (translate("ui", "Bytes"), f"{item.size:,}")]
+        return _grid([*facts, (translate("ui", "Marker"), marker)])
     rows = [
         (translate("ui", "Name"), manifest.file_name or "–", item.name if item.payload else no_payload),
         (
@@ -108,10 +113,7 @@ def _comparison(item: Item, verdict: Verdict | None) -> str:
         (translate("ui", "Key"), manifest.idempotency_key or translate("ui", "none, so each delivery is new work")),
         (translate("ui", "Path"), item.path),
     ]
-    return _grid(
-        rows,
-        ("", translate("ui", "Manifest") if item.marker else translate("ui", "No marker"), translate("ui", "On disk")),
-    )
+    return _grid(rows, ("", translate("ui", "Manifest"), translate("ui", "On disk")))
 
 
 def item_page(scene: Scene, item: Item, details: Details | None, verdict: Verdict | None) -> str:

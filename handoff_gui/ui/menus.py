@@ -40,6 +40,8 @@ class Menus(QObject):
         self._add(helping, self.tr("&About"), "", self._about)
         self.more = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
         self.more.setText(self.tr("More") + "  ")
+        for made in (*self.buttons.values(), self.more):
+            made.setObjectName("repair")
         self.more.setMenu(rest := QMenu(self.more))
         rest.addActions([each for each in self.repairs.actions() if each not in map(self.actions.get, self.buttons)])
 

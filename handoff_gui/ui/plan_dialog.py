@@ -42,6 +42,8 @@ class _Steps(RowModel):
 
 
 def _item_cell(_: object, step: Step) -> Cell:
+    if step.last and step.owner:
+        return Cell(step.owner, step.path)
     return Cell(step.item.name if step.item else step.path, step.path)
 
 

@@ -36,10 +36,10 @@ class SiteView(QWidget):
     changed = Signal()
     """Its health, or what can be done with its selection."""
 
-    def __init__(self, site: Site, read_only: bool = False, notifications: bool = True) -> None:
+    def __init__(self, site: Site, read_only: bool = False) -> None:
         super().__init__()
         self.site = site
-        self.live = LiveSite(site, lambda _: post(self, self._arrange), notifications=notifications)
+        self.live = LiveSite(site, lambda _: post(self, self._arrange))
         self.arranged: Arrangement | None = None
         self.search_text = ""
         self.outage: HandoffError | None = None

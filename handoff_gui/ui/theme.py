@@ -60,6 +60,10 @@ QTabBar#card::tab:selected {{ color: {text}; border-bottom-color: {accent}; }}
 QTabBar#card::tab:only-one {{ color: {text}; border-bottom-color: transparent; }}
 QTabBar#sites::tab {{ padding: 6px 8px; margin-right: 4px; border: 1px solid transparent; border-radius: 6px; }}
 QTabBar#sites::tab:selected {{ background: {base}; border-color: {line}; }}
+QToolButton#repair {{ background: {button}; border: 1px solid {line}; border-radius: 5px; padding: 3px 5px; }}
+QToolButton#repair:hover, QToolButton#repair:focus {{ border-color: {accent}; }}
+QToolButton#repair:pressed {{ background: {selected}; }}
+QToolButton#repair:disabled {{ background: transparent; }}
 QLabel#quiet {{ color: {quiet}; }}
 QLabel#heading {{ font-weight: 600; }}
 QFrame[tone="critical"] {{ background: {critical_wash}; border: 1px solid {critical}; border-radius: 6px; }}

@@ -188,6 +188,7 @@ class Window(QMainWindow):
         self._search_icon.setIcon(theme.icon("search", "quiet"))
         for view in self.views:
             view.panes.details.render_page()
+            view.result.redraw()
 
     def _refresh(self) -> None:
         healths, current = [health_of(view) for view in self.views], self.view

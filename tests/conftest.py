@@ -4,6 +4,7 @@ import sys
 import pytest
 from hypothesis import settings
 
+from tests import databases
 from tests.sites import Folder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -25,3 +26,12 @@ def private_home(tmp_path_factory, monkeypatch):
 def folder(tmp_path):
     """An empty site to fill."""
     return Folder(tmp_path / "site")
+
+
+@pytest.fixture
+def ledger_url(request, tmp_path):
+    """The address of a new, empty ledger of the kind that the test is parametrized with."""
+    if request.param == "postgres" and not databases.SERVER:
+        pytest.skip("needs a PostgreSQL server: run the tests through .ci/postgres, or set $HANDOFF_TEST_POSTGRES")
+    with databases.scratch_ledger(request.param, tmp_path) as url:
+        yield url

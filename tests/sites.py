@@ -79,6 +79,9 @@ class Folder:
             self.age(path, age)
         return file
 
+    def use_ledger(self, url):
+        self.put("handoff.toml", f"[ledger]\nurl = '{url}'\n")
+
     def age(self, path, seconds):
         os.utime(self.root / path, (time.time() - seconds,) * 2)
 

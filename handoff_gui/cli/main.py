@@ -18,7 +18,7 @@ _COMMANDS = {
     "lock": "jobs",
     **dict.fromkeys(("reclaim", "retry", "quarantine", "restore", "release"), "acting"),
     **dict.fromkeys(("replay", "handled", "accept", "vouch", "dismiss", "acknowledge"), "acting"),
-    **dict.fromkeys(("report", "check", "init"), "tools"),
+    **dict.fromkeys(("report", "check", "init", "migrate"), "tools"),
 }
 
 

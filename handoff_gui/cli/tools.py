@@ -1,9 +1,11 @@
-"""`handoff report`, `check` and `init`."""
+"""`handoff report`, `check`, `init` and `migrate`."""
 
 import os
+import sys
 
 import click
 
+from ..core import migration
 from ..core.errors import BadInput, StorageError
 from ..core.site import Site, Stage
 from ..monitor import settings_file
@@ -12,6 +14,7 @@ from ..monitor.report import read_since, write_report
 from ..monitor.share_check import check_share
 from ..monitor.states import passing_state
 from ..monitor.status import status
+from ..monitor.words import counted
 from .options import bounded, on_site, timeout_option
 from .output import complain, say
 
@@ -44,6 +47,20 @@ def check(site: Site, timeout: float) -> None:
     for finding in findings:
         say(f"{finding.grade:<8} {finding.name}: {finding.meaning}", _COLOURS[finding.grade])
     raise click.exceptions.Exit(int(any(finding.grade == "failed" for finding in findings)))
+
+
+@click.command()
+@on_site
+@click.option("--relocated", is_flag=True, help="The database itself has moved to the new address; copy nothing.")
+def migrate(site: Site, relocated: bool) -> None:
+    """Carry the site's keys over to the ledger that its settings name."""
+
+    def show_progress(copied: int) -> None:
+        if sys.stderr.isatty():
+            click.echo(f"{copied:,} keys\r", nl=False, err=True)
+
+    copied = migration.migrate(site, relocated=relocated, progress=show_progress)
+    say(f"Carried over {counted(copied, 'key')}. The site now uses {site.settings.ledger.url or 'the ledger folder'}.")
 
 
 @click.command()

@@ -10,6 +10,7 @@ from .errors import (
     StorageError,
 )
 from .manifest import Manifest
+from .migration import migrate
 from .named_lease import NamedLease, lock
 from .processing import Job, Outcome
 from .sending import publish, publishing
@@ -31,6 +32,7 @@ __all__ = [
     "StorageError",
     "Worker",
     "lock",
+    "migrate",
     "publish",
     "publishing",
     "work",

@@ -23,6 +23,11 @@ RECORD_LIMIT = 1 << 20
 CHUNK = 1 << 20
 
 
+def is_remote(location: str) -> bool:
+    """Whether a path with no links in it is on another machine."""
+    return native.is_remote(location)
+
+
 class Disk:
     def __init__(self, root: str) -> None:
         self.root = root

@@ -25,6 +25,10 @@ class Unreachable(StorageError):
     """The share or the ledger does not answer. What was asked may have happened."""
 
 
+class LedgerDown(Unreachable):
+    """Its database may come back by itself."""
+
+
 class NoSpace(StorageError):
     pass
 

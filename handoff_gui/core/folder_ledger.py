@@ -1,12 +1,14 @@
 """The ledger as files. Each event is an exclusive create that is never deleted."""
 
-import hashlib
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from .entry import Entry, Kind
 from .environment import unique_token
 from .errors import Missing, NameTaken, Unreadable
-from .ledger import NEW, Event, KeyState, Ledger, Record
+from .ledger import NEW, Event, History, KeyState, Ledger, Record, digest_of
 from .names import objection
+from .parallel import overlapped
 from .records import decode, encode
 from .site import Site
 
@@ -21,10 +23,8 @@ class FolderLedger(Ledger):
     def require_ready(self) -> None:
         self.site.folder("ledger")  # refuses a link or a file of that name
 
-    def _stem(self, key: str) -> str:
-        """Named by a digest, so that no two keys meet, whatever their characters and letter case."""
-        digest = hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()
-        return f"{self.site.folder('ledger')}/attempts/{digest[:2]}/{digest[2:40]}"
+    def _stem(self, digest: str) -> str:
+        return f"{self.site.folder('ledger')}/attempts/{digest[:2]}/{digest[2:]}"
 
     def _processed(self, key: str) -> str | None:
         return None if objection(key + SUFFIX, 255) else f"{self.site.folder('ledger')}/{key}{SUFFIX}"
@@ -37,16 +37,20 @@ class FolderLedger(Ledger):
         except Unreadable:
             return Record(Event.CUT_OFF)
 
-    def state(self, key: str) -> KeyState:
-        stem, history = self._stem(key), list[Record]()
+    def _history(self, digest: str) -> tuple[Record, ...]:
+        stem, history = self._stem(digest), list[Record]()
         while record := self._read(f"{stem}.{len(history) + 1}.json"):
             # Only a reopening can follow "done", and one that was cut off has not happened.
             void = record.event is Event.CUT_OFF and history and history[-1].event is Event.DONE
             history.append(history[-1] if void else record)
+        return tuple(history)
+
+    def state(self, key: str) -> KeyState:
+        history = self._history(digest_of(key))
         if history and history[-1].event is Event.DONE:
-            return KeyState(tuple(history))
+            return KeyState(history)
         elsewhere = self._read_processed(key)
-        return KeyState(tuple(history), elsewhere) if history or elsewhere else NEW
+        return KeyState(history, elsewhere) if history or elsewhere else NEW
 
     def _read_processed(self, key: str) -> Record | None:
         path = self._processed(key)
@@ -56,25 +60,31 @@ class FolderLedger(Ledger):
         return record if record and record.key == key else None  # a share may ignore the case of the name
 
     def append(self, seen: KeyState, record: Record) -> bool:
-        stem = self._stem(record.key)
-        if seen.done and record.event is Event.REOPENED and (path := self._processed(record.key)):
+        if seen.done and record.event is Event.REOPENED:
             if self.state(record.key) != seen:
                 return False
-            if self._read_processed(record.key):
-                with suppress(Missing):  # moved first, so that a crash here leaves our own history saying "done"
-                    self.disk.move(path, f"{stem}.{unique_token()}{SUFFIX}-before", private=True, parents=True)
+            self._withdraw(record.key)  # first, so that a crash here leaves our own history saying "done"
+        # A lost outcome leaves doubt; a lost start would hide it.
+        return self._create(digest_of(record.key), seen.version + 1, record, durable=record.event is Event.STARTED)
+
+    def _create(self, digest: str, number: int, record: Record, durable: bool) -> bool:
         try:
-            durable = record.event is Event.STARTED  # a lost outcome leaves doubt; a lost start would hide it
-            self.disk.create(f"{stem}.{seen.version + 1}.json", encode(record), durable, parents=True)
+            self.disk.create(f"{self._stem(digest)}.{number}.json", encode(record), durable, parents=True)
         except NameTaken:
             return False
         return True
+
+    def _withdraw(self, key: str) -> None:
+        if (path := self._processed(key)) and self._read_processed(key):
+            with suppress(Missing):
+                kept = f"{self._stem(digest_of(key))}.{unique_token()}{SUFFIX}-before"
+                self.disk.move(path, kept, private=True, parents=True)
 
     def announce(self, done: Record) -> None:
         if not (path := self._processed(done.key)):
             return
         # Renamed into place, because an empty record would also answer for a key that differs only in case.
-        temp = f"{self._stem(done.key)}.{unique_token()}.tmp"
+        temp = f"{self._stem(digest_of(done.key))}.{unique_token()}.tmp"
         try:
             self.disk.create(temp, encode(done), parents=True)
         except NameTaken:  # by a create of ours that reported failure
@@ -83,3 +93,48 @@ class FolderLedger(Ledger):
             self.disk.move(temp, path)
         except NameTaken:
             self.disk.remove(temp)
+
+    def _listed(self, folder: str) -> list[Entry]:
+        try:
+            return self.disk.list(folder, details=False)
+        except Missing:
+            return []
+
+    def is_empty(self) -> bool:
+        names = (entry.name.lower() for entry in self._listed(self.site.folder("ledger")))
+        return not any(name == "attempts" or name.endswith(SUFFIX) for name in names)
+
+    def export(self) -> Iterator[History]:
+        root = self.site.folder("ledger")
+        names = [entry.name for entry in self._listed(root) if entry.name.lower().endswith(SUFFIX)]
+        announced = {digest_of(key): key for name in names if (key := name[: -len(SUFFIX)])}
+
+        def whole(digest: str) -> History:
+            state = self.state(announced.pop(digest)) if digest in announced else KeyState(self._history(digest))
+            return digest, (*state.history, *filter(None, [state.done_elsewhere]))
+
+        for folder in (entry for entry in self._listed(f"{root}/attempts") if entry.kind is Kind.FOLDER):
+            firsts = [entry.name for entry in self._listed(folder.path) if entry.name.endswith(".1.json")]
+            yield from overlapped(whole, [folder.name + name.removesuffix(".1.json") for name in firsts])
+        yield from (history for history in overlapped(whole, list(announced)) if history[1])
+
+    def prepare(self) -> None:
+        """Its folders are made as they are needed."""
+
+    def adopt(self, histories: Sequence[History]) -> None:
+        def adopt_one(history: History) -> None:
+            digest, records = history
+            for number, record in enumerate(records, 1):
+                if not self._create(digest, number, record, durable=True):
+                    self._complete(f"{self._stem(digest)}.{number}.json", record)
+            if records[-1].event is Event.DONE:
+                self.announce(records[-1])
+            elif done := next((record for record in records if record.event is Event.DONE), None):
+                self._withdraw(done.key)
+
+        overlapped(adopt_one, histories)
+
+    def _complete(self, path: str, record: Record) -> None:
+        """A move that was interrupted may have left this one cut off."""
+        if record.event is not Event.CUT_OFF and encode(record).startswith(self.disk.read(path)):
+            self.disk.rewrite(path, encode(record))

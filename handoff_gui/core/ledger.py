@@ -1,7 +1,8 @@
 """The ledger: for each idempotency key, a numbered list of events that only ever grows."""
 
+import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 
 from msgspec import Struct
@@ -64,9 +65,19 @@ class KeyState(Struct, frozen=True, gc=False):
 
 
 NEW = KeyState()
+History = tuple[str, tuple[Record, ...]]
+"""A key's digest and its records. One that was cut off names no key, so the digest stands for it."""
+
+
+def digest_of(key: str) -> str:
+    """What a ledger files a key under, so that no two keys meet, whatever their characters and letter case."""
+    return hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()[:40]
 
 
 class Ledger(ABC):
+    last_answer = 0.0
+    """Of a database, on the monotonic clock."""
+
     @abstractmethod
     def require_ready(self) -> None:
         """Raise unless a worker may rely on this ledger."""
@@ -84,3 +95,14 @@ class Ledger(ABC):
     @abstractmethod
     def announce(self, done: Record) -> None:
         """Let other programs know that a key is done. Repeating it does no harm."""
+
+    @abstractmethod
+    def export(self) -> Iterator[History]: ...
+
+    @abstractmethod
+    def prepare(self) -> None:
+        """Make whatever `adopt` needs."""
+
+    @abstractmethod
+    def adopt(self, histories: Sequence[History]) -> None:
+        """Take in another ledger's export. What is here of those keys is the beginning of the same histories."""

@@ -17,6 +17,7 @@ _RENAME_NOREPLACE = 1
 # A pipe must not block the open, and a link must not lead out of the site.
 _SAFELY = os.O_NOFOLLOW | os.O_NONBLOCK | os.O_CLOEXEC
 _KINDS = {modes.S_IFREG: Kind.FILE, modes.S_IFDIR: Kind.FOLDER, modes.S_IFLNK: Kind.LINK}
+_REMOTE = ("nfs", "cifs", "smb", "fuse", "9p", "ceph", "afs", "lustre", "gluster", "vboxsf", "virtiofs")
 _renameat2 = getattr(ctypes.CDLL(None, use_errno=True), "renameat2", None)
 
 read = os.read
@@ -103,3 +104,15 @@ def is_held_open(location: str) -> bool:
             if os.readlink(descriptor) == wanted:
                 return True
     return False
+
+
+def is_remote(location: str) -> bool:
+    """For a path with no links in it. Only Linux tells."""
+    kind, longest = "", -1
+    with suppress(OSError), open("/proc/self/mounts", "rb") as mounts:
+        for line in mounts:
+            _, escaped, mounted, *_ = line.split()
+            point = os.fsdecode(escaped.decode("unicode_escape").encode("latin-1")).rstrip("/")
+            if f"{location}/".startswith(point + "/") and len(point) >= longest:
+                kind, longest = mounted.decode(), len(point)
+    return kind.startswith(_REMOTE) and kind not in ("fuseblk", "fuse.fuse-overlayfs")

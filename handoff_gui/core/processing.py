@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -20,6 +21,9 @@ from .manifest import Manifest
 from .records import write_time
 from .run import Run
 from .verify import Verdict, verify
+
+if TYPE_CHECKING:
+    from .sql_ledger import SqlLedger
 
 log = logging.getLogger("handoff")
 
@@ -37,6 +41,8 @@ class Job:
     attempt: int
     lease_lost: threading.Event
     """Set once the worker has been reclaimed. A long handler should look at it, and stop."""
+    transaction: Any = None
+    """For a transactional worker, the ledger's connection. What is written through it commits with the key."""
 
 
 Handler = Callable[[Job], object]
@@ -51,11 +57,12 @@ class Outcome(StrEnum):
 
 
 class Processor:
-    def __init__(self, run: Run, handler: Handler, safe_to_repeat: bool) -> None:
+    def __init__(self, run: Run, handler: Handler, safe_to_repeat: bool, transacting: "SqlLedger | None") -> None:
         self.run = run
         self.site = run.site
         self._handler = handler
-        self._safe_to_repeat = safe_to_repeat
+        self._safe_to_repeat = safe_to_repeat or transacting is not None
+        self._transacting = transacting
         self._finisher = Finisher(run.site, checked=False)
         self._held_open: list[tuple[Item, Callable[[Item], str]]] = []
 
@@ -102,18 +109,33 @@ class Processor:
         except LeaseLost:
             ledger.append(state, self._record(Event.REOPENED, item, digest, note="its handler never ran"))
             raise
-        if failure := self._call_handler(item, state.attempts):
+        try:
+            done = self._handle(item, state, digest)
+        except HandlerFailed as error:
+            failure = Failure(str(error)[:1000], error.output[-EXCERPT:], state.attempts)
             # A handler also fails when its bundle is taken from under it, and that must stay in doubt.
             self.run.renew()
             self._end(state, self._record(Event.FAILED, item, digest, note=failure.cause, output=failure.output))
-            return self._fail(item, replace(failure, attempts=state.attempts))
-        done = self._record(Event.DONE, item, digest)
-        self._end(state, done)
+            return self._fail(item, failure)
         if item.manifest.idempotency_key:
             ledger.announce(done)
         self._finish(item, self._finisher.archive)
         log.info("done       %s", item.name)
         return Outcome.DONE
+
+    def _handle(self, item: Item, state: KeyState, digest: str | None) -> Record:
+        """Returns the record that says "done", once the ledger has it."""
+
+        def work(transaction: Any = None) -> Record:
+            self._call_handler(item, state.attempts, transaction)
+            return self._record(Event.DONE, item, digest)
+
+        if not self._transacting:
+            self._end(state, done := work())
+            return done
+        if not (committed := self._transacting.transact(state, item.key or "", work)):
+            raise self.run.lose()  # only someone who reclaimed this run decides in its place
+        return committed
 
     def _end(self, state: KeyState, outcome: Record) -> None:
         ledger = self.site.ledger
@@ -123,26 +145,23 @@ class Processor:
         # Not fenced, so an empty record in its place is our own: made by a create that reported failure.
         now = ledger.state(outcome.key)
         if not (now == state.after(Record(Event.CUT_OFF)) and ledger.append(now, outcome)):
-            self.run.lost.set()  # only someone who reclaimed this run decides in its place
-            self.run.check()
+            raise self.run.lose()  # only someone who reclaimed this run decides in its place
 
-    def _call_handler(self, item: Item, attempt: int) -> Failure | None:
-        disk = self.site.disk
+    def _call_handler(self, item: Item, attempt: int, transaction: Any) -> None:
+        disk, manifest = self.site.disk, item.manifest
         location = disk.display(item.path)
         path = Path(location if len(location) < _WINDOWS_PATH_LIMIT else disk.locate(item.path))
         try:
-            self._handler(Job(path, item.name, item.manifest.idempotency_key, item.manifest, attempt, self.run.lost))
-        except HandlerFailed as error:
-            return Failure(str(error)[:1000], error.output[-EXCERPT:])
+            self._handler(Job(path, item.name, manifest.idempotency_key, manifest, attempt, self.run.lost, transaction))
+        except HandlerFailed:
+            raise
         except Cancelled:
             self.run.check()
             raise
         except (Exception, SystemExit) as error:
-            if isinstance(error, SystemExit) and not error.code:
-                return None
-            cause = traceback.format_exception_only(error)[0].strip().partition("\n")[0]
-            return Failure(cause[:1000], traceback.format_exc()[-EXCERPT:])
-        return None
+            if not isinstance(error, SystemExit) or error.code:
+                cause = traceback.format_exception_only(error)[0].strip().partition("\n")[0]
+                raise HandlerFailed(cause, traceback.format_exc()) from error
 
     def _fail(self, item: Item, failure: Failure) -> Outcome:
         now = write_time(self.site.clock.now())

@@ -10,6 +10,7 @@ from .errors import Changed
 from .finishing import Finisher, conflict
 from .item import Failure, Item, run_of
 from .ledger import NEW, Event, KeyState, Record
+from .ledger_homes import require_unmoved
 from .moving import require_as_seen, shelve
 from .records import write_time
 from .site import Site, Stage
@@ -140,6 +141,7 @@ class Recovery:
             last = self.site.ledger.state(record.key).last
             winner = f": {last.who or 'someone'} recorded '{last.event}'" if last else ""
             raise Changed(f"The ledger has a newer record of {item.path}{winner}.")
+        require_unmoved(self.site)
         return state.after(record)
 
     def _rejoin(self, item: Item) -> str:

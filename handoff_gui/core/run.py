@@ -47,8 +47,11 @@ class Run:
                     self.site.disk.rewrite(self.lease_path, self._content())
                     self._renewed = started
                     return
+        raise self.lose()
+
+    def lose(self) -> LeaseLost:
         self.lost.set()
-        raise LeaseLost(f"{self.name} lost its lease, {self.site.disk.display(self.lease_path)}, and has stopped.")
+        return LeaseLost(f"{self.name} lost its lease, {self.site.disk.display(self.lease_path)}, and has stopped.")
 
     def check(self) -> None:
         """Raise `LeaseLost` if the run is known or can cheaply be seen to be fenced."""
@@ -62,8 +65,7 @@ class Run:
         try:
             return self.site.disk.read_entry(self.lease_path)[1].modified
         except Missing:
-            self.lost.set()
-            return self.server_time()
+            raise self.lose() from None
 
     def close(self) -> None:
         """Whatever is still in the folder is left under a retired lease, where it shows at once."""

@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 
 from . import schedule
 from .errors import BadInput
+from .ledger_url import require_ledger_url
 from .records import to_text
 
 FILE_NAME = "handoff.toml"
@@ -96,6 +97,9 @@ class Expected(Section, frozen=True):
 
 class LedgerHome(Section, frozen=True):
     url: str = ""
+
+    def __post_init__(self) -> None:
+        require_ledger_url(self.url)
 
 
 class Settings(Section, frozen=True):

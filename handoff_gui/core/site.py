@@ -4,7 +4,6 @@ import copy
 import os
 from collections.abc import Callable
 from enum import StrEnum
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -18,6 +17,7 @@ from .settings import FILE_NAME, Settings, Waits, parse_settings
 
 if TYPE_CHECKING:
     from .ledger import Ledger
+    from .ledger_homes import Home
 
 Location = str | os.PathLike[str]
 RECORDS = ".handoff"
@@ -63,6 +63,7 @@ class Site:
         self.identity = identity or Identity.of_this_process()
         self.settings_file = clean_path(settings_file) if settings_file else None
         self.spare_settings_file = clean_path(spare_settings_file) if spare_settings_file else None
+        self.opened_ledger: tuple[Home, Ledger] | None = None
         self._grace = grace
         self._layout: Layout | None = None
 
@@ -75,7 +76,7 @@ class Site:
         patient = copy.copy(self)
         patient.disk = copy.copy(self.disk)
         patient.disk.wait_out = wait
-        patient.__dict__.pop("ledger", None)
+        patient.opened_ledger = None
         return patient
 
     @property
@@ -90,11 +91,13 @@ class Site:
     def conventions(self) -> Conventions:
         return self.layout.conventions
 
-    @cached_property
+    @property
     def ledger(self) -> "Ledger":
-        from .ledger_homes import open_ledger  # the ledgers import this module
+        while not (opened := self.opened_ledger):
+            from .ledger_homes import follow_home  # the ledgers import this module
 
-        return open_ledger(self)
+            follow_home(self)
+        return opened[1]
 
     def reload(self) -> "Layout":
         """List the root again, and read the settings again if their file has changed."""
@@ -106,7 +109,6 @@ class Site:
         else:
             settings = self._read_settings(disk, source)
             conventions = Conventions(settings.files)
-            self.__dict__.pop("ledger", None)
         self._layout = Layout(entries, settings, source, conventions)
         return self._layout
 

@@ -7,21 +7,37 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, cast
 
 from msgspec.structs import replace
 
 from .claim import HalfClaimed, claim, list_ready
 from .entering import enter, home_of
 from .entry import Entry
-from .errors import BadInput, Denied, HandoffError, InUse, LeaseLost, Missing, NameTaken, StorageError, Unreadable
+from .errors import (
+    BadInput,
+    Denied,
+    HandoffError,
+    InUse,
+    LeaseLost,
+    LedgerDown,
+    Missing,
+    NameTaken,
+    StorageError,
+    Unreadable,
+)
 from .grouping import Group
 from .heartbeat import DEFAULT_TERM, Heartbeat, require_term
 from .item import Item
+from .migration import require_carried_over
 from .names import require_portable
 from .processing import Handler, Outcome, Processor
 from .run import Run
 from .site import Location, Site
 from .takeover import Takeover
+
+if TYPE_CHECKING:
+    from .sql_ledger import SqlLedger
 
 log = logging.getLogger("handoff")
 
@@ -40,6 +56,7 @@ class Worker:
         jobs: int = 1,
         lease: float = DEFAULT_TERM,
         safe_to_repeat: bool = False,
+        transactional: bool = False,
         abort_handlers: Callable[[], None] | None = None,
     ) -> None:
         require_portable(name, "A worker")
@@ -52,7 +69,7 @@ class Worker:
         self.obstacles: dict[str, HandoffError] = {}
         """Why a ready bundle could not be claimed, by its path."""
         self._site = Site.of(site).waiting_out(self._wait_out)
-        self._settings = handler, name, lease, safe_to_repeat
+        self._settings = handler, name, lease, safe_to_repeat, transactional
         self._drain, self._jobs, self._abort_handlers = drain, jobs, abort_handlers or (lambda: None)
         self._stopping = self._drained = False
         self._open = False
@@ -88,16 +105,21 @@ class Worker:
 
     @contextmanager
     def _holding_a_run(self) -> Iterator[None]:
-        handler, name, lease, safe_to_repeat = self._settings
-        self._site.refuse_stage_folder()
-        self._site.ledger.require_ready()
-        self._run = Run(self._site, name, lease)
-        self._processor = Processor(self._run, handler, safe_to_repeat)
+        handler, name, lease, safe_to_repeat, transactional = self._settings
+        site = self._site
+        site.refuse_stage_folder()
+        if transactional and not site.settings.ledger.url:
+            raise BadInput(f"A transactional worker needs a database: set `url` under `[ledger]` for {site.root}.")
+        require_carried_over(site)
+        self._run = Run(site, name, lease)
         self._takeover = Takeover(self._run)
         self._run.open()
         self._open = True
         heartbeat = Heartbeat(self._run.renew, lease, self._give_up)
         try:
+            require_carried_over(site)
+            transacting = cast("SqlLedger", site.ledger) if transactional else None
+            self._processor = Processor(self._run, handler, safe_to_repeat, transacting)
             yield
         finally:
             self._open, self._stopping = False, True
@@ -123,13 +145,15 @@ class Worker:
                 signal.signal(number, handler)
 
     def _wait_out(self, error: StorageError) -> bool:
-        if self._stopping or not self._open:
+        is_down = isinstance(error, LedgerDown)
+        if self._stopping or not (self._open or is_down):
             return False
         if time.monotonic() - self._last_complaint > 60:
             self._last_complaint = time.monotonic()
             log.warning("%s Waiting for it to recover.", error)
-        self._takeover.disturbed()
-        time.sleep(min(self._run.term / 10, 1.0))
+        if not is_down:
+            self._takeover.disturbed()
+        time.sleep(min(self._settings[2] / 10, 1.0))
         return True
 
     def _give_up(self, error: BaseException) -> None:
@@ -250,10 +274,21 @@ def work(
     jobs: int = 1,
     lease: float = DEFAULT_TERM,
     safe_to_repeat: bool = False,
+    transactional: bool = False,
 ) -> Counter[Outcome]:
     """Call `handler` for each ready bundle until Ctrl+C, or with `drain` until nothing is ready.
 
     A handler that returns has its bundle archived, and one that raises has it moved to `error/`.
+    With `transactional`, what it writes through `job.transaction` commits with its key or not at all.
     Raises `LeaseLost` if the worker was reclaimed.
     """
-    return Worker(site, handler, name=name, drain=drain, jobs=jobs, lease=lease, safe_to_repeat=safe_to_repeat).run()
+    return Worker(
+        site,
+        handler,
+        name=name,
+        drain=drain,
+        jobs=jobs,
+        lease=lease,
+        safe_to_repeat=safe_to_repeat,
+        transactional=transactional,
+    ).run()

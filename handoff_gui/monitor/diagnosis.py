@@ -18,6 +18,8 @@ def diagnose(snapshot: Snapshot, archive: ArchiveView | None = None) -> list[Pro
         age = trouble.last_good and duration(snapshot.now - snapshot.skew - trouble.last_good)
         picture = f" What is shown of it is {age} old." if age else ""
         found.add("unreachable", trouble.path, trouble.message + picture, f"folders cannot be read. {trouble.message}")
+    if snapshot.pending_move:
+        found.add("ledger-changed", snapshot.settings.folders.ledger, snapshot.pending_move)
     check_claims(snapshot, found)
     check_incoming(snapshot, found)
     check_failures(snapshot, found)

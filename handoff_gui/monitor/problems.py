@@ -28,6 +28,7 @@ class Action(StrEnum):
 
 SEVERITIES = {
     "unreachable": Severity.CRITICAL,
+    "ledger-changed": Severity.CRITICAL,
     "stale-lease": Severity.CRITICAL,
     "abandoned-claim": Severity.CRITICAL,
     "in-doubt": Severity.CRITICAL,

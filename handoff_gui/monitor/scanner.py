@@ -3,19 +3,18 @@
 from collections.abc import Container, Iterable
 from contextlib import suppress
 
-from ..core.errors import Denied, HandoffError, InUse, Missing, StorageError, Unreadable
+from ..core.errors import Denied, InUse, Missing, StorageError, Unreadable
 from ..core.item import Fault, Item
 from ..core.lease import Lease, LeaseState
-from ..core.ledger import KeyState
 from ..core.parallel import overlapped
 from ..core.site import RECORDS, Site, Stage
 from ..core.splits import Split, find_archived_half, find_splits
 from ..core.survey import Survey, Trouble
 from ..core.verify import Progress, Verdict, verify
 from .acknowledgements import Acknowledgement, Acknowledgements
+from .key_states import KeyStates
 from .snapshot import WORKING_STAGES, Snapshot
 
-_FEW_CLAIMS = 256
 _LOOK_CAN_LAG = 15.0
 
 
@@ -28,7 +27,7 @@ class Scanner:
         self.last: Snapshot | None = None
         self._survey = Survey(site)
         self._acknowledgements = Acknowledgements(site)
-        self._keys: dict[str, KeyState] = {}
+        self._keys = KeyStates(site)
         self._verdicts: dict[str, tuple[Item, Verdict]] = {}
         self._archived_halves: dict[Item, Item | None] = {}
         self._scanned_at = 0.0
@@ -39,7 +38,7 @@ class Scanner:
         settings = site.reload().settings
         site.require_site()
         if self.last and self.last.settings != settings:
-            self._survey, self._keys, self._verdicts = Survey(site), {}, {}
+            self._survey, self._keys, self._verdicts = Survey(site), KeyStates(site), {}
         views = {stage: self._survey.stage(stage, thorough, hinted) for stage in WORKING_STAGES}
         troubles = [trouble for view in views.values() for trouble in view.troubles]
         leases = [lease for view in views.values() for lease in view.leases]
@@ -52,6 +51,9 @@ class Scanner:
         # Leases are judged at the moment the scan began: however long it took, none was read before that.
         now = started + self.skew
         items = {stage: view.items for stage, view in views.items()}
+        self._keys.refresh(items, thorough)
+        if self._keys.error:
+            troubles.append(Trouble(settings.folders.ledger, self._keys.error))
         runs = [folder.modified for folder in views[Stage.PROCESSING].folders if ".run-" in folder.path]
         self.last = Snapshot(
             site.root,
@@ -59,13 +61,14 @@ class Scanner:
             settings,
             items,
             leases,
-            self._key_states(items, thorough, troubles),
+            self._keys.known,
             self._content_faults(items[Stage.INCOMING]),
             self._splits(items, leases, now, thorough),
             troubles,
             self._acknowledged(now),
             max([0.0, *runs, *(item.touched for item in items[Stage.PROCESSING])]),
             self.skew,
+            self._keys.pending_move,
         )
         self._scanned_at = started
         return self.last
@@ -86,35 +89,6 @@ class Scanner:
             if self.site.layout.named(RECORDS):
                 return self._acknowledgements.current(now)
         return []
-
-    def _key_states(
-        self, items: dict[Stage, list[Item]], thorough: bool, troubles: list[Trouble]
-    ) -> dict[str, KeyState]:
-        waiting = {key for item in items[Stage.INCOMING] if (key := item.manifest.idempotency_key)}
-        claimed = {key for item in items[Stage.PROCESSING] if (key := item.key)}
-        current = waiting | claimed
-        due = current if thorough else self._keys_due(items, current, claimed)
-        try:
-            self._keys.update(zip(wanted := list(due), self.site.ledger.states(wanted), strict=True))
-        except HandoffError as error:
-            self.site.disk.require_root()
-            troubles.append(Trouble(self.site.settings.folders.ledger, str(error)))
-        self._keys = {key: self._keys[key] for key in current & self._keys.keys()}
-        return {key: state for key, state in self._keys.items() if state.history or state.done_elsewhere}
-
-    def _keys_due(self, items: dict[Stage, list[Item]], current: set[str], claimed: set[str]) -> set[str]:
-        """A key's state changes only while one of its bundles is claimed, so a routine scan asks about few."""
-        due = current - self._keys.keys()
-        if self.last:
-            before, after = ([*each[Stage.INCOMING], *each[Stage.PROCESSING]] for each in (self.last.items, items))
-            if before != after:
-                moved = {id(item): item for item in before}
-                arrived = [item for item in after if not moved.pop(id(item), None)]
-                due |= {item.key or "" for item in (*moved.values(), *arrived)}
-            due |= {key for key, state in self.last.keys.items() if state.unfinished}
-            if any(trouble.path == self.site.settings.folders.ledger for trouble in self.last.troubles):
-                return current
-        return (due | claimed if len(claimed) <= _FEW_CLAIMS else due) & current
 
     def _splits(self, items: dict[Stage, list[Item]], leases: list[Lease], now: float, thorough: bool) -> list[Split]:
         lone = [item for stage in items.values() for item in stage if not (item.marker and item.payload)]

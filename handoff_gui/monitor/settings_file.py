@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..core.environment import unique_token
 from ..core.errors import BadInput, Changed, NameTaken
+from ..core.ledger_url import without_passwords
 from ..core.records import to_text
 from ..core.settings import FILE_NAME, parse_settings
 from ..core.site import Site
@@ -24,7 +25,8 @@ class SettingsFile:
 
     @property
     def text(self) -> str:
-        return to_text(self.content or b"").replace("\r\n", "\n").rstrip() + "\n" if self.content else ""
+        text = without_passwords(to_text(self.content or b"").replace("\r\n", "\n")).rstrip()
+        return text + "\n" if text else ""
 
 
 def load(site: Site) -> SettingsFile:
@@ -83,7 +85,7 @@ def save(site: Site, text: str, seen: SettingsFile, locally: bool = False) -> st
     elif site.disk.read(seen.name) != seen.content:
         raise changed
     else:
-        site.disk.create(f".handoff/retired/{unique_token()}-{FILE_NAME}", seen.content, parents=True)
+        site.disk.create(f".handoff/retired/{unique_token()}-{FILE_NAME}", seen.text.encode(), parents=True)
         # One write in place: a rename would leave a moment with no settings, and some clients would never see it.
         if not site.disk.rewrite(seen.name, content.ljust(len(seen.content)), holding=seen.content[:4096]):
             raise changed

@@ -35,6 +35,8 @@ class Snapshot:
     last_claim: float = 0.0
     skew: float = 0.0
     """How far the file server's clock is ahead of ours."""
+    pending_move: str = ""
+    """Why workers refuse to start, where the settings name another ledger than the one that holds the keys."""
 
     @cached_property
     def by_path(self) -> dict[str, Item]:

@@ -39,7 +39,10 @@ def _advice(scene: Scene, cause: Cause) -> Cell:
         "clock-skew": translate("ui", "Fix that host's clock"),
         "duplicate": translate("ui", "Nothing to do"),
         "unreachable": translate("ui", "Check the share"),
+        "ledger-changed": translate("ui", "Run handoff migrate"),
     }
+    if scene.snapshot.settings.ledger.url and cause.paths == [scene.snapshot.settings.folders.ledger]:
+        advice["unreachable"] = translate("ui", "Check the database")
     return Cell(advice.get(cause.lead.code, ""), tone="quiet")
 
 

@@ -1,10 +1,12 @@
 """Plan an action. Planning moves nothing."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from ...core.entry import is_within
-from ...core.errors import Unreachable
+from ...core.errors import HandoffError, Unreachable
 from ...core.journal import new_action_id
+from ...core.ledger_homes import follow_home
 from ...core.site import Location, Site
 from ...core.verify import Progress
 from ..archive import ArchiveView
@@ -56,6 +58,8 @@ def plan(
             for path in wanted
         ):
             raise Unreachable(trouble.message)
+    with suppress(HandoffError):  # an action that needs the ledger meets the same, and says so
+        follow_home(site)
     selection = Selection(site, snapshot, list(paths), archive, progress)
     steps = _PLANNERS[action](selection)
     now = site.clock.now()

@@ -1,0 +1,72 @@
+"""What is particular to a ledger in SQLite."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .disk import is_remote
+from .errors import BadInput, LedgerDown, StorageError
+from .ledger_url import SQLITE
+from .sql_ledger import Connection, Database, first_line
+
+_BUSY_SECONDS = 5.0
+
+
+class Sqlite(Database):
+    error = sqlite3.Error
+    placeholder = "?"
+
+    def __init__(self, url: str, site_root: str) -> None:
+        self._path = Path(os.path.realpath(os.path.join(site_root, url.removeprefix(SQLITE))))
+        self.name = f"The ledger {self._path}"
+
+    def connect(self, create: bool) -> Connection:
+        if is_remote(str(self._path)):
+            raise BadInput(
+                f"{self.name} is on a network path, where SQLite's locks fail and it can be corrupted. "
+                "Use a local disk, or PostgreSQL."
+            )
+        if create and not self._path.parent.is_dir():
+            raise BadInput(
+                f"{self.name} cannot be made: its folder does not exist. "
+                f"What follows {SQLITE} is a whole path, or one inside the site."
+            )
+        connection = sqlite3.connect(
+            f"{self._path.as_uri()}?mode={'rwc' if create else 'rw'}",
+            timeout=_BUSY_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+            uri=True,
+        )
+        try:
+            if create:
+                connection.execute("PRAGMA journal_mode = WAL")  # so that looking never blocks a worker
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def explain(self, error: Exception) -> StorageError:
+        busy = getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+        return (LedgerDown if busy else StorageError)(f"{self.name} cannot be used: {first_line(error)}.")
+
+    @contextmanager
+    def transaction(self, connection: Connection, label: str) -> Iterator[None]:
+        connection.execute("BEGIN IMMEDIATE")
+        with connection:
+            yield
+
+    @contextmanager
+    def lent(self, connection: Connection) -> Iterator[None]:
+        # `commit`, `with connection` and `executescript` would each commit the handler's writes without its key.
+        connection.set_authorizer(lambda action, *_: int(action == sqlite3.SQLITE_TRANSACTION) * sqlite3.SQLITE_DENY)
+        try:
+            yield
+        finally:
+            connection.set_authorizer(None)
+            connection.row_factory = None
+
+    def end_transaction(self, connection: Connection, label: str) -> None:
+        """Only the end of its process can do that."""

@@ -1,21 +1,25 @@
 """The handoff protocol, for senders, workers and jobs. See docs/library.md."""
 
-from .errors import (
-    BadInput,
-    HandlerFailed,
-    HandoffError,
-    LeaseHeld,
-    LeaseLost,
-    NameTaken,
-    StorageError,
-)
-from .manifest import Manifest
-from .migration import migrate
-from .named_lease import NamedLease, lock
-from .processing import Job, Outcome
-from .sending import publish, publishing
-from .site import Site
-from .worker import Worker, work
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .errors import (
+        BadInput,
+        HandlerFailed,
+        HandoffError,
+        LeaseHeld,
+        LeaseLost,
+        NameTaken,
+        StorageError,
+    )
+    from .manifest import Manifest
+    from .migration import migrate
+    from .named_lease import NamedLease, lock
+    from .processing import Job, Outcome
+    from .sending import publish, publishing
+    from .site import Site
+    from .worker import Worker, work
 
 __all__ = [
     "BadInput",
@@ -37,3 +41,13 @@ __all__ = [
     "publishing",
     "work",
 ]
+
+_MODULES = ("errors", "site", "manifest", "sending", "named_lease", "migration", "processing", "worker")
+
+
+def __getattr__(name: str) -> object:
+    """Loaded on first use, so that looking at a site does not pay for the code of senders and workers."""
+    for module in _MODULES if name in __all__ else ():
+        if found := getattr(import_module(f".{module}", __name__), name, None):
+            return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -4,13 +4,16 @@ import io
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import compress
 from typing import Any, TypeVar
 
 from .entry import Entry, Kind, parent
 from .errors import Denied, HandoffError, InUse, Missing, NameTaken, NoSpace, StorageError, Unreachable, Unreadable
-from .os_errors import explain
+from .os_errors import explain, means_missing
+from .parallel import overlapped
 from .retry import keep_trying
 
 if sys.platform == "win32":
@@ -21,6 +24,7 @@ else:
 T = TypeVar("T")
 RECORD_LIMIT = 1 << 20
 CHUNK = 1 << 20
+_FIRST_CHUNK = 1 << 14
 
 
 def is_remote(location: str) -> bool:
@@ -77,12 +81,42 @@ class Disk:
             self.require_root()
             raise
 
+    def scan(self, folder: str, consume: Callable[[Iterable[Entry]], T], details: bool = True) -> T:
+        """Hand a folder's entries to `consume` as they come, so that a huge one is never held whole."""
+
+        def listing() -> T:
+            return consume(self.native.list_folder(self.locate(folder), folder, details))
+
+        return self._persist(lambda: self._or_outage("list", folder, listing))
+
     def list(self, folder: str, details: bool = True) -> list[Entry]:
-        call: Callable[..., list[Entry]] = self.native.list_folder
-        return self._persist(lambda: self._or_outage("list", folder, call, self.locate(folder), folder, details))
+        return self.scan(folder, list, details)
+
+    def existing(self, paths: Sequence[str]) -> set[str]:
+        """For many paths, of which few are there. A look may be some seconds old."""
+
+        def is_there(path: str) -> bool:
+            try:
+                self.native.stat(self.locate(path), "", path)
+            except OSError as error:
+                return not means_missing(error) and self.stat(path) is not None
+            finally:
+                self.last_answer = time.monotonic()
+            return True
+
+        found = set(compress(paths, overlapped(is_there, paths)))
+        self._persist(self.require_root)
+        return found
 
     def stat(self, path: str) -> Entry | None:
         return self._persist(lambda: self._stat(path))
+
+    def is_in_the_way(self, path: str) -> bool:
+        """Whether a name is taken, and not only remembered as taken."""
+        if not self.stat(path):
+            return False
+        self.native.forget(self.locate(path))
+        return self.stat(path) is not None
 
     def _stat(self, path: str) -> Entry | None:
         folder, _, name = path.rpartition("/")
@@ -92,52 +126,75 @@ class Disk:
         except Missing:
             return None
 
-    def _open_to_read(self, path: str) -> tuple[int, Entry]:
-        descriptor = self._or_outage("read", path, self.native.open_to_read, self.locate(path))
-        try:
-            folder, _, name = path.rpartition("/")
-            entry = self._call("read", path, self.native.stat_open, descriptor, folder, name)
-            if entry.kind is not Kind.FILE:
-                raise Unreadable(f"Cannot read {self.display(path)}: it is a {entry.kind}, not a file.")
-        except BaseException:
-            self._close_quietly(descriptor)
-            raise
-        return descriptor, entry
+    def _reading(self, path: str, use: Callable[[int], T]) -> T:
+        """`use` starts over after an outage."""
+
+        def step() -> T:
+            descriptor = self._or_outage("read", path, self.native.open_to_read, self.locate(path))
+            try:
+                return self._call("read", path, use, descriptor)
+            except (Unreadable, Unreachable, Denied):
+                self._call("read", path, self._plain_file, path, descriptor)  # names the cause, if that is it
+                raise
+            finally:
+                self._close_quietly(descriptor)
+
+        return self._persist(step)
+
+    def _plain_file(self, path: str, descriptor: int) -> Entry:
+        folder, _, name = path.rpartition("/")
+        entry: Entry = self.native.stat_open(descriptor, folder, name)
+        if entry.kind is not Kind.FILE:
+            raise Unreadable(f"Cannot read {self.display(path)}: it is a {entry.kind}, not a file.")
+        return entry
 
     def _close_quietly(self, descriptor: int) -> None:
         with suppress(OSError):
             self.native.close(descriptor)
 
-    def read(self, path: str, limit: int = RECORD_LIMIT) -> bytes:
-        return self.read_entry(path, limit)[0]
+    def _chunks(self, descriptor: int, offset: int = 0) -> Iterator[bytes]:
+        size = _FIRST_CHUNK
+        while chunk := self.native.read(descriptor, size, offset):
+            self.last_answer = time.monotonic()
+            yield chunk
+            offset, size = offset + len(chunk), CHUNK if len(chunk) == size else _FIRST_CHUNK
 
-    def read_entry(self, path: str, limit: int = RECORD_LIMIT) -> tuple[bytes, Entry]:
+    def _whole(self, path: str, limit: int, descriptor: int) -> bytes:
+        first: bytes = self.native.read(descriptor, _FIRST_CHUNK, 0)
+        if len(first) < _FIRST_CHUNK:
+            return first
+        data = bytearray(first)
+        for chunk in self._chunks(descriptor, len(first)):
+            data += chunk
+            if len(data) > limit:
+                raise Unreadable(f"Cannot read {self.display(path)}: it is over the limit of {limit >> 20} MB.")
+        return bytes(data)
+
+    def read(self, path: str, limit: int = RECORD_LIMIT) -> bytes:
+        return self._reading(path, partial(self._whole, path, limit))
+
+    def read_entry(self, path: str) -> tuple[bytes, Entry]:
         """A small file and its times. An open asks the server, where a listing or a stat may be seconds old."""
 
-        def step() -> tuple[bytes, Entry]:
-            descriptor, entry = self._open_to_read(path)
-            try:
-                if entry.size > limit:
-                    raise Unreadable(f"Cannot read {self.display(path)}: it is over the limit of {limit >> 20} MB.")
-                # The size may be a cached one, so ask for more than it promises.
-                return self._call("read", path, self.native.read, descriptor, entry.size + 4096), entry
-            finally:
-                self._close_quietly(descriptor)
+        def use(descriptor: int) -> tuple[bytes, Entry]:
+            entry = self._plain_file(path, descriptor)
+            return self._whole(path, RECORD_LIMIT, descriptor), entry
 
-        return self._persist(step)
+        return self._reading(path, use)
+
+    def pour(self, path: str, consume: Callable[[Iterator[bytes]], T]) -> T:
+        """Hand a file of any size to `consume`, from start to end, with no request spent on its size."""
+        return self._reading(path, lambda descriptor: consume(self._chunks(descriptor)))
 
     def stream(self, path: str, consume: Callable[[io.FileIO, Entry], T]) -> T:
-        """Hand a file of any size to `consume`, which starts over after an outage."""
+        """For a `consume` that seeks, or needs the file's size or times."""
 
-        def step() -> T:
-            descriptor, entry = self._open_to_read(path)
-            try:
-                with io.FileIO(descriptor, closefd=False) as file:
-                    return self._call("read", path, consume, file, entry)
-            finally:
-                self._close_quietly(descriptor)
+        def use(descriptor: int) -> T:
+            entry = self._plain_file(path, descriptor)
+            with io.FileIO(descriptor, closefd=False) as file:
+                return consume(file, entry)
 
-        return self._persist(step)
+        return self._reading(path, use)
 
     def _write(self, path: str, descriptor: int, data: bytes | memoryview) -> None:
         rest = memoryview(data)
@@ -182,12 +239,12 @@ class Disk:
     def copy(self, source: str, target: str) -> None:
         """Only Replay copies, and its original stays."""
 
-        def consume(original: io.FileIO, _: Entry) -> None:
+        def consume(chunks: Iterator[bytes]) -> None:
             with self.creating(target) as write:
-                while chunk := original.read(CHUNK):
+                for chunk in chunks:
                     write(chunk)
 
-        self.stream(source, consume)
+        self.pour(source, consume)
 
     def refuse_link(self, path: str) -> None:
         """The site vets its own folders; this vets, once, the next level, such as a day of the archive."""
@@ -217,7 +274,7 @@ class Disk:
         def step() -> bool:
             descriptor = self._or_outage("write", path, self.native.open_to_update, self.locate(path))
             try:
-                if holding and holding not in self._call("read", path, self.native.read, descriptor, 65536):
+                if holding and holding not in self._call("read", path, self.native.read, descriptor, 65536, 0):
                     return False
                 self._call("write", path, os.lseek, descriptor, 0, os.SEEK_END if append else os.SEEK_SET)
                 self._write(path, descriptor, data)

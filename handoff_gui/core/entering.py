@@ -22,13 +22,15 @@ def reservation_path(folder: str, name: str) -> str:
 
 def reserve(site: Site, folder: str, name: str, content: bytes, durable: bool = False) -> bool:
     """Returns False if a reservation with this very content was there: an interrupted try, which the caller ends."""
-    path = reservation_path(folder, name)
+    path, second_chance = reservation_path(folder, name), iter([True])
 
     def attempt() -> bool:
         try:
             site.disk.create(path, content, durable, parents=True)
         except NameTaken:
             if not _holds(site, path, content):
+                if not site.disk.is_in_the_way(path) and next(second_chance, False):
+                    return attempt()
                 raise NameTaken(
                     f"{site.disk.display(join(folder, name))} is reserved by another sender. "
                     f"If that sender has died, quarantine {path}."
@@ -49,7 +51,7 @@ def _holds(site: Site, path: str, content: bytes) -> bool:
 def require_free(site: Site, folder: str, names: Iterable[str]) -> None:
     """Give the payload's name first: a claim takes the payload and then the marker, so this order misses neither."""
     for name in dict.fromkeys(names):
-        if site.disk.stat(join(folder, name)):
+        if site.disk.is_in_the_way(join(folder, name)):
             raise NameTaken(f"{site.disk.display(join(folder, name))} is already there, and is never overwritten.")
 
 
@@ -59,10 +61,10 @@ def _returning(item: Item) -> bytes:
 
 def looks_blocked(site: Site, item: Item, folder: str) -> bool:
     """Whether `enter` would be refused just now. It decides nothing."""
-    if any(site.disk.stat(join(folder, part.name)) for part in item.parts if part.folder != folder):
+    if any(site.disk.is_in_the_way(join(folder, part.name)) for part in item.parts if part.folder != folder):
         return True
     reservation = reservation_path(folder, item.name)
-    return bool(site.disk.stat(reservation)) and not _holds(site, reservation, _returning(item))
+    return site.disk.is_in_the_way(reservation) and not _holds(site, reservation, _returning(item))
 
 
 def enter(site: Site, item: Item, folder: str, checked: bool = True) -> None:

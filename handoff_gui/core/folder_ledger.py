@@ -19,15 +19,22 @@ class FolderLedger(Ledger):
     def __init__(self, site: Site) -> None:
         self.site = site
         self.disk = site.disk
+        self._root: tuple[object, str] = None, ""
 
     def require_ready(self) -> None:
         self.site.folder("ledger")  # refuses a link or a file of that name
 
+    @property
+    def root(self) -> str:
+        if self._root[0] is not (layout := self.site.layout):
+            self._root = layout, self.site.folder("ledger")
+        return self._root[1]
+
     def _stem(self, digest: str) -> str:
-        return f"{self.site.folder('ledger')}/attempts/{digest[:2]}/{digest[2:]}"
+        return f"{self.root}/attempts/{digest[:2]}/{digest[2:]}"
 
     def _processed(self, key: str) -> str | None:
-        return None if objection(key + SUFFIX, 255) else f"{self.site.folder('ledger')}/{key}{SUFFIX}"
+        return None if objection(key + SUFFIX, 255) else f"{self.root}/{key}{SUFFIX}"
 
     def _read(self, path: str) -> Record | None:
         try:
@@ -52,12 +59,31 @@ class FolderLedger(Ledger):
         elsewhere = self._read_processed(key)
         return KeyState(history, elsewhere) if history or elsewhere else NEW
 
+    def states(self, keys: Sequence[str]) -> list[KeyState]:
+        """Most waiting keys are new, which two looks each can tell. The ledger is never listed: it may be huge."""
+        if not (keys and self.disk.stat(self.root)):
+            return [NEW] * len(keys)
+        ours = [f"{self._stem(digest_of(key))}.1.json" for key in keys]
+        theirs = [self._processed(key) or path for key, path in zip(keys, ours, strict=True)]
+        there = self.disk.existing(ours + theirs)
+        known = [key for key, *paths in zip(keys, ours, theirs, strict=True) if there and not there.isdisjoint(paths)]
+        found = dict(zip(known, overlapped(self.state, known), strict=True))
+        return [found.get(key, NEW) for key in keys]
+
     def _read_processed(self, key: str) -> Record | None:
         path = self._processed(key)
         record = self._read(path) if path else None
         if record and record.event is not Event.DONE:
-            return Record(Event.DONE, key, who="another program")
+            return None if self._is_ours_cut_off(key) else Record(Event.DONE, key, who="another program")
         return record if record and record.key == key else None  # a share may ignore the case of the name
+
+    def _is_ours_cut_off(self, key: str) -> bool:
+        """Whether an empty record that answers to this key's name is one that we began for its lower-case twin."""
+        twin = key.lower()
+        history = self._history(digest_of(twin)) if twin != key else ()
+        if not (history and history[-1].event is Event.DONE and (path := self._processed(twin))):
+            return False
+        return self._read(path) == Record(Event.CUT_OFF)
 
     def append(self, seen: KeyState, record: Record) -> bool:
         if seen.done and record.event is Event.REOPENED:
@@ -83,6 +109,10 @@ class FolderLedger(Ledger):
     def announce(self, done: Record) -> None:
         if not (path := self._processed(done.key)):
             return
+        if done.key.isascii() and done.key == done.key.lower():
+            with suppress(NameTaken):
+                self.disk.create(path, encode(done), parents=True)
+            return
         # Renamed into place, because an empty record would also answer for a key that differs only in case.
         temp = f"{self._stem(digest_of(done.key))}.{unique_token()}.tmp"
         try:
@@ -101,11 +131,11 @@ class FolderLedger(Ledger):
             return []
 
     def is_empty(self) -> bool:
-        names = (entry.name.lower() for entry in self._listed(self.site.folder("ledger")))
+        names = (entry.name.lower() for entry in self._listed(self.root))
         return not any(name == "attempts" or name.endswith(SUFFIX) for name in names)
 
     def export(self) -> Iterator[History]:
-        root = self.site.folder("ledger")
+        root = self.root
         names = [entry.name for entry in self._listed(root) if entry.name.lower().endswith(SUFFIX)]
         announced = {digest_of(key): key for name in names if (key := name[: -len(SUFFIX)])}
 

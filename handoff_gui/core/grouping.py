@@ -1,6 +1,7 @@
 """Sort one folder's listing into bundles, temps, locks and subfolders, by names alone."""
 
 import re
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
@@ -35,27 +36,40 @@ class Grouped(Struct):
     """Only a look inside tells whether one of these is a bundle."""
 
 
-def group(entries: list[Entry], conventions: Conventions, finished: bool = False) -> Grouped:
+def group(entries: Iterable[Entry], conventions: Conventions, finished: bool = False) -> Grouped:
     """`finished` is for stages where nothing is being sent, so `a.log` beside `a.csv` can only be about it."""
-    found = Grouped([], [], [])
-    rest = {entry.name: entry for entry in entries}
-    _pair_exactly(rest, conventions, found.groups)
+    rest: dict[str, Entry] = {}
+    pairs = [Group(payload.name, payload, marker) for payload, marker in exact_pairs(entries, conventions, rest)]
+    return group_rest(rest, conventions, finished, pairs)
+
+
+def exact_pairs(
+    entries: Iterable[Entry], conventions: Conventions, rest: dict[str, Entry]
+) -> Iterator[tuple[Entry, Entry]]:
+    """Payloads with their markers, leaving all else in `rest`. Nearly every file of a large folder is one of these."""
+    prefix, suffix, _ = conventions.markers[0]
+    start, end, folder = len(prefix), -len(suffix) or None, Kind.FOLDER
+    is_ignored = conventions.is_clutter if conventions.ignores_more else None
+    for entry in entries:
+        name = entry.name
+        is_marker = name.endswith(suffix) and (not start or name.startswith(prefix))
+        other = rest.pop(name[start:end] if is_marker else f"{prefix}{name}{suffix}", None)
+        if other is None:
+            rest[name] = entry
+            continue
+        payload, marker = (other, entry) if is_marker else (entry, other)
+        if marker.kind is folder or payload.name.startswith(("._", "~$")):
+            rest[name], rest[other.name] = entry, other
+        elif not (is_ignored and is_ignored(payload.name)):
+            yield payload, marker
+
+
+def group_rest(rest: dict[str, Entry], conventions: Conventions, finished: bool, pairs: list[Group]) -> Grouped:
+    """The groups begin with `pairs`, which may gain companions."""
+    found = Grouped(pairs, [], [])
     if rest:
         _Leftovers(conventions, found, finished).sort(rest)
     return found
-
-
-def _pair_exactly(rest: dict[str, Entry], conventions: Conventions, groups: list[Group]) -> None:
-    """Nearly every file of a large folder is one of these pairs, so this pass does little else."""
-    prefix, suffix, _ = conventions.markers[0]
-    folder = Kind.FOLDER
-    for name in [name for name in rest if prefix + name + suffix in rest and not name.startswith(("._", "~$"))]:
-        marker = rest.get(prefix + name + suffix)
-        if marker and marker.kind is not folder and name in rest:
-            del rest[marker.name]
-            groups.append(Group(name, rest.pop(name), marker))
-    if conventions.ignores_more:
-        groups[:] = [group for group in groups if not conventions.is_clutter(group.name)]
 
 
 class _Leftovers:
@@ -151,7 +165,7 @@ def _by_stem(groups: list[Group]) -> dict[str, list[Group]]:
     return by_stem
 
 
-def folder_marker(inside: list[Entry], conventions: Conventions) -> Entry | None:
+def folder_marker(inside: Iterable[Entry], conventions: Conventions) -> Entry | None:
     """The file that makes a folder a bundle."""
     candidates = {entry.name.lower(): entry for entry in inside if len(entry.name) < 40}
     for name in FOLDER_MARKERS:

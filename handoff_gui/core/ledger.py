@@ -7,8 +7,6 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from .parallel import overlapped
-
 
 class Event(StrEnum):
     STARTED = "started"
@@ -85,8 +83,9 @@ class Ledger(ABC):
     @abstractmethod
     def state(self, key: str) -> KeyState: ...
 
+    @abstractmethod
     def states(self, keys: Sequence[str]) -> list[KeyState]:
-        return overlapped(self.state, keys)
+        """For looking and planning. It may be some seconds old."""
 
     @abstractmethod
     def append(self, seen: KeyState, record: Record) -> bool:

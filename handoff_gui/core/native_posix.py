@@ -6,6 +6,7 @@ import glob
 import os
 import stat as modes
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 
 from .entry import Entry, Kind
@@ -14,13 +15,15 @@ assert sys.platform != "win32"
 
 _AT_FDCWD = -100
 _RENAME_NOREPLACE = 1
+_STATX_ASK_THE_SERVER, _STATX_ALL = 0x2000 | 0x100, 0x7FF
 # A pipe must not block the open, and a link must not lead out of the site.
 _SAFELY = os.O_NOFOLLOW | os.O_NONBLOCK | os.O_CLOEXEC
 _KINDS = {modes.S_IFREG: Kind.FILE, modes.S_IFDIR: Kind.FOLDER, modes.S_IFLNK: Kind.LINK}
 _REMOTE = ("nfs", "cifs", "smb", "fuse", "9p", "ceph", "afs", "lustre", "gluster", "vboxsf", "virtiofs")
-_renameat2 = getattr(ctypes.CDLL(None, use_errno=True), "renameat2", None)
+_libc = ctypes.CDLL(None, use_errno=True)
+_renameat2, _statx = (getattr(_libc, name, None) for name in ("renameat2", "statx"))
 
-read = os.read
+read = os.pread  # which, unlike `read`, refuses a pipe
 write = os.write
 sync = os.fsync
 close = os.close
@@ -38,39 +41,55 @@ def _entry(folder: str, name: str, found: os.stat_result) -> Entry:
     return Entry(folder, name, kind, found.st_size, found.st_mtime, found.st_ctime)
 
 
-def list_folder(location: str, folder: str, details: bool) -> list[Entry]:
-    entries = []
+def list_folder(location: str, folder: str, details: bool) -> Iterator[Entry]:
     plain = Kind.FILE
     descriptor = os.open(location, os.O_RDONLY | os.O_DIRECTORY | os.O_CLOEXEC)
     try:
         with os.scandir(descriptor) as listing:
             for found in listing:
-                if not details and found.is_file(follow_symlinks=False):
-                    entries.append(Entry(folder, found.name, plain))
-                    continue
                 try:
-                    entries.append(_entry(folder, found.name, found.stat(follow_symlinks=False)))
+                    if not found.is_file(follow_symlinks=False):
+                        yield _entry(folder, found.name, found.stat(follow_symlinks=False))
+                    elif details:
+                        seen = found.stat(follow_symlinks=False)
+                        yield Entry(folder, found.name, plain, seen.st_size, seen.st_mtime, seen.st_ctime)
+                    else:
+                        yield Entry(folder, found.name, plain)
                 except FileNotFoundError:
                     continue  # moved on since it was listed
     finally:
         os.close(descriptor)
-    return entries
 
 
 def stat(location: str, folder: str, name: str) -> Entry:
     return _entry(folder, name, os.lstat(location))
 
 
+def forget(location: str) -> None:
+    """Linux's SMB client keeps a file's old name alive for as long as anyone here touches it under its new one."""
+    if _statx:
+        _statx(_AT_FDCWD, os.fsencode(location), _STATX_ASK_THE_SERVER, _STATX_ALL, ctypes.create_string_buffer(256))
+
+
 def stat_open(descriptor: int, folder: str, name: str) -> Entry:
     return _entry(folder, name, os.fstat(descriptor))
 
 
+def _open_existing(location: str, access: int) -> int:
+    try:
+        return os.open(location, access | _SAFELY)
+    except OSError as error:
+        if error.errno == errno.EINVAL:  # Linux's SMB client, for an instant, while another client replaces the file
+            raise OSError(errno.EBUSY, os.strerror(errno.EBUSY)) from error
+        raise
+
+
 def open_to_read(location: str) -> int:
-    return os.open(location, os.O_RDONLY | _SAFELY)
+    return _open_existing(location, os.O_RDONLY)
 
 
 def open_to_update(location: str) -> int:
-    return os.open(location, os.O_RDWR | _SAFELY)
+    return _open_existing(location, os.O_RDWR)
 
 
 def open_new(location: str) -> int:

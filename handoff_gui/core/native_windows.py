@@ -110,8 +110,7 @@ def _entry(folder: str, name: str, size: int, written: int, changed: int, attrib
     )
 
 
-def list_folder(location: str, folder: str, details: bool) -> list[Entry]:
-    entries = []
+def list_folder(location: str, folder: str, details: bool) -> Iterator[Entry]:
     reply = ctypes.create_string_buffer(65536)
     with _opened(location, _LIST, _SHARE_ALL, 0) as handle:
         while _kernel.GetFileInformationByHandleEx(handle, _FULL_DIRECTORY_INFO, reply, len(reply)):
@@ -121,12 +120,11 @@ def list_folder(location: str, folder: str, details: bool) -> list[Entry]:
                 start = offset + _DIRECTORY_RECORD.size
                 name = records[start : start + length].decode("utf-16-le", "surrogatepass")
                 if name not in (".", ".."):
-                    entries.append(_entry(folder, name, size, written, changed, attributes, tag))
+                    yield _entry(folder, name, size, written, changed, attributes, tag)
                 offset += step
         if (code := ctypes.get_last_error()) not in _END_OF_LISTING:
             is_file = _describe(handle, folder, "").kind is Kind.FILE
             raise ctypes.WinError(_NOT_A_FOLDER if is_file else code)
-    return entries
 
 
 def _describe(handle: int, folder: str, name: str) -> Entry:
@@ -139,6 +137,10 @@ def _describe(handle: int, folder: str, name: str) -> Entry:
 def stat(location: str, folder: str, name: str) -> Entry:
     with _opened(location, _READ_ATTRIBUTES, _SHARE_ALL, _DO_NOT_FOLLOW if name else 0) as handle:
         return _describe(handle, folder, name)
+
+
+def forget(location: str) -> None:
+    """What Windows remembers of a name lapses by itself."""
 
 
 def stat_open(descriptor: int, folder: str, name: str) -> Entry:
@@ -158,7 +160,8 @@ def open_new(location: str) -> int:
     return msvcrt.open_osfhandle(handle, os.O_WRONLY | os.O_NOINHERIT)
 
 
-def read(descriptor: int, size: int) -> bytes:
+def read(descriptor: int, size: int, offset: int) -> bytes:
+    """Callers read in order, so the handle is at `offset` already."""
     data, count = ctypes.create_string_buffer(size), wintypes.DWORD()
     if not _kernel.ReadFile(msvcrt.get_osfhandle(descriptor), data, size, count, None):
         raise _last_error()

@@ -25,7 +25,7 @@ _BY_ERRNO = {
     **dict.fromkeys((errno.EACCES, errno.EPERM), _DENIED),
     **dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), _FULL),
     **dict.fromkeys((errno.ENAMETOOLONG, errno.EILSEQ), _BAD_NAME),
-    **dict.fromkeys((errno.ELOOP, errno.EISDIR, errno.ENXIO), _NOT_A_FILE),
+    **dict.fromkeys((errno.ELOOP, errno.EISDIR, errno.ENXIO, errno.ESPIPE), _NOT_A_FILE),
     errno.EROFS: _READ_ONLY,
     errno.EXDEV: _OTHER_VOLUME,
 }
@@ -45,11 +45,19 @@ _BY_WINDOWS_CODE = {
 }
 
 
+def _meaning(error: OSError) -> Meaning | None:
+    windows_code = getattr(error, "winerror", None)
+    return _BY_WINDOWS_CODE.get(windows_code) if windows_code else _BY_ERRNO.get(error.errno or 0)
+
+
+def means_missing(error: OSError) -> bool:
+    return _meaning(error) is _MISSING
+
+
 def explain(error: OSError, attempt: str, moving: bool = False) -> HandoffError:
     """`attempt` completes "Cannot …". An error that is not known is an outage: it is never read as "not there"."""
-    windows_code = getattr(error, "winerror", None)
-    meaning = _BY_WINDOWS_CODE.get(windows_code) if windows_code else _BY_ERRNO.get(error.errno or 0)
-    if windows_code == 5 and moving:
+    meaning = _meaning(error)
+    if moving and getattr(error, "winerror", None) == 5:
         meaning = (InUse, "it is in use by another program, or permission is denied")
     kind, cause = meaning or (Unreachable, f"the share does not answer ({(error.strerror or str(error)).rstrip('.')})")
     return kind(f"Cannot {attempt}: {cause}.")

@@ -13,7 +13,8 @@ def require_unchanged(site: Site, lease: Lease, at: str | None = None) -> None:
     now = reread_lease(site.disk, at or lease.path)
     # A lock that cannot be opened has no fresh times, so its listing is all there is to compare.
     entry = now.entry if now.entry.size >= 0 else site.disk.stat(now.path)
-    if now.content != lease.content or not lease.entry.is_same(entry):
+    # Ours differ in content with each write. Linux's SMB client may still show the times of the name's last file.
+    if now.content != lease.content or not (lease.generation is not None or lease.entry.is_same(entry)):
         raise Changed(f"{lease.path} has been written since, and now belongs to {now.owner}.")
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from .conventions import RETIRED_LEASE, WORKER_LEASE
 from .entry import join
 from .environment import unique_token
-from .errors import LeaseLost, Missing
+from .errors import LeaseLost, Missing, NameTaken
 from .fence import close_run
 from .lease import lease_content
 from .shelf import Shelf
@@ -69,6 +69,6 @@ class Run:
 
     def close(self) -> None:
         """Whatever is still in the folder is left under a retired lease, where it shows at once."""
-        with suppress(Missing):
+        with suppress(Missing, NameTaken):  # someone else has retired it
             self.site.disk.move(self.lease_path, join(self.folder, RETIRED_LEASE))
         close_run(self.site, self.folder)

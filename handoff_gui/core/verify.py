@@ -1,17 +1,14 @@
 """Check a payload against its manifest and checksum files, in constant memory."""
 
 import hashlib
-import io
 import re
-import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
 
 from .conventions import CHECKSUMS
 from .counting import count_records
 from .describe import file_fault, members_listed
-from .disk import CHUNK
 from .entry import Entry, Kind
 from .errors import Unreadable
 from .item import Fault, Item
@@ -68,20 +65,18 @@ def _read_checksum(site: Site, companion: Entry, algorithm: str) -> str:
 def hash_file(
     site: Site, path: str, algorithms: Iterable[str] = (), progress: Progress | None = None
 ) -> tuple[int, dict[str, str]]:
-    def consume(file: io.FileIO, entry: Entry) -> tuple[int, dict[str, str]]:
+    def consume(chunks: Iterator[bytes]) -> tuple[int, dict[str, str]]:
         hashes = {name: hashlib.new(name, usedforsecurity=False) for name in {"sha256", *algorithms}}
-        buffer = memoryview(bytearray(min(CHUNK, entry.size + 4096)))
         size = 0
-        while count := file.readinto(buffer):
+        for chunk in chunks:
             for running in hashes.values():
-                running.update(buffer[:count])
-            size += count
-            site.disk.last_answer = time.monotonic()
+                running.update(chunk)
+            size += len(chunk)
             if progress:
-                progress(count)
+                progress(len(chunk))
         return size, {name: running.hexdigest() for name, running in hashes.items()}
 
-    return site.disk.stream(path, consume)
+    return site.disk.pour(path, consume)
 
 
 def _verify_file(

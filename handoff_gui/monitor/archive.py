@@ -1,6 +1,6 @@
 """The archive, from listings alone: no archived file is opened until someone asks about it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from operator import attrgetter
@@ -11,11 +11,13 @@ from ..core.conventions import OUR_FOLDER
 from ..core.describe import describe
 from ..core.entry import Entry, Kind, is_within, join, parent
 from ..core.errors import InUse, Missing, StorageError, Unreachable, Unreadable
-from ..core.grouping import Group, folder_marker, group
+from ..core.grouping import Group, exact_pairs, folder_marker, group, group_rest
 from ..core.item import Item
 from ..core.parallel import overlapped
 from ..core.site import Site, Stage
 from ..core.survey import MAX_DEPTH, Freshness, Trouble, look_inside, stage_roots, too_deep
+
+_FILE = Kind.FILE  # an enum's attribute is slow to look up a million times
 
 
 class Archived(Struct, frozen=True, gc=False):
@@ -100,27 +102,48 @@ class ArchiveIndex:
         return before != (folder.rows, folder.count)
 
     def _list(self, folder: _Folder, entry: Entry) -> None:
-        entries = self.site.disk.list(entry.path, details=not self._count_only)
+        conventions, path = self.site.conventions, entry.path
+        rest: dict[str, Entry] = {}
+
+        def pair(entries: Iterable[Entry]) -> tuple[list[str], list[Archived]]:
+            rest.clear()
+            pairs = exact_pairs(entries, conventions, rest)
+            if self._count_only:
+                return [payload.name for payload, _ in pairs], []
+            rows = (_row(path, payload.name, payload, marker) for payload, marker in pairs)
+            if known := {row.name: row for row in folder.rows}:  # so that reading it again takes no more memory
+                rows = (old if (old := known.get(row.name)) == row else row for row in rows)
+            return [], list(rows)
+
+        names, rows = self.site.disk.scan(path, pair, details=not self._count_only)
         may_be_bundle = entry.folder and not OUR_FOLDER.fullmatch(entry.name)
-        marker = folder_marker(entries, self.site.conventions) if may_be_bundle else None
+        marker = folder_marker(rest.values(), conventions) if may_be_bundle else None
         folder.is_bundle = marker is not None
         if marker:
-            groups, folder.subfolders, place = [Group(entry.name, entry, marker)], [], entry.folder
+            names, rows, folder.subfolders, path = [], [], [], entry.folder
+            others = [Group(entry.name, entry, marker)]
         else:
-            grouped = group(entries, self.site.conventions, finished=True)
-            groups, folder.subfolders, place = grouped.groups, grouped.folders, entry.path
-        groups = [found for found in groups if not found.temp]
-        folder.count = len(groups)
+            # A checksum file or a note belongs to one of the pairs, of which only the names are left.
+            may_belong = any(
+                each.kind is not Kind.FOLDER and not conventions.is_clutter(each.name) for each in rest.values()
+            )
+            pairs = [Group(name, entry, entry) for name in names or [row.name for row in rows]] if may_belong else []
+            paired = len(pairs)
+            grouped = group_rest(rest, conventions, True, pairs)
+            others, folder.subfolders = [found for found in grouped.groups[paired:] if not found.temp], grouped.folders
+        folder.count = len(names) + len(rows) + len(others)
         if not self._count_only:
-            folder.rows = sorted((_row(place, found) for found in groups), key=attrgetter("finished"), reverse=True)
+            rows += [_row(path, found.name, found.payload, found.marker) for found in others]
+            rows.sort(key=attrgetter("finished"), reverse=True)
+            folder.rows = rows
 
 
-def _row(folder: str, found: Group) -> Archived:
-    first = found.payload or found.marker
+def _row(folder: str, name: str, payload: Entry | None, marker: Entry | None) -> Archived:
+    first = payload or marker
     assert first
-    size = first.size if found.payload and first.kind is Kind.FILE else -1
+    size = first.size if payload and first.kind is _FILE else -1
     # A payload may keep its sender's date, but a marker is written on arrival.
-    return Archived(folder, found.name, size, first.changed, found.marker.modified if found.marker else first.changed)
+    return Archived(folder, name, size, first.changed, marker.modified if marker else first.changed)
 
 
 def archived_items(site: Site, paths: Sequence[str]) -> list[Item]:

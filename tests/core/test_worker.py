@@ -197,3 +197,13 @@ def test_stop_finishes_the_bundle_in_hand_and_claims_no_more(folder):
     worker = Worker(folder, lambda job: worker.stop())
     assert worker.run() == {Outcome.DONE: 1}
     assert len(folder.names("incoming")) == 1
+
+
+def test_a_record_of_ours_that_was_cut_off_does_not_answer_for_a_key_in_another_case(folder):
+    folder.publish("a.csv", key="tonight")
+    folder.drain()
+    for spelling in ("tonight", "TONIGHT"):  # as a share that ignores case shows the one file
+        folder.put(f"ledger/{spelling}.processed", b"")
+    folder.publish("b.csv", key="TONIGHT")
+    folder.publish("c.csv", key="tonight")
+    assert folder.drain() == ["b.csv"]

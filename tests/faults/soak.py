@@ -20,6 +20,7 @@ from collections import Counter
 from pathlib import Path
 
 from tests.faults import soak_roles as roles
+from tests.sites import HANDOFF, PROJECT
 
 _CONTEXT = multiprocessing.get_context("spawn" if sys.platform == "win32" else "fork")
 
@@ -160,6 +161,8 @@ def soak(arguments):
     figures.pop("finished", None)
     if any(figures[name] for name in MUST_BE_ZERO):
         print(f"Kept {roots[0]} and {account.folder}", file=sys.stderr)
+        for root in roots:
+            subprocess.run([*HANDOFF, "status", root, "--grace", "0"], cwd=PROJECT)
     else:
         for folder in (roots[0], account.folder):
             shutil.rmtree(folder, ignore_errors=True)

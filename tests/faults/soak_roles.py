@@ -7,7 +7,6 @@ import re
 import sys
 import time
 from collections import Counter, deque
-from contextlib import suppress
 
 from handoff_gui.core import HandoffError, LeaseLost, Site, Worker, publishing
 from handoff_gui.monitor.actions import Answers, Choice, Need, apply, plan
@@ -107,17 +106,25 @@ def drop(site, index, account, options):
 def operate(site, index, account, options):
     """Does at once whatever the monitor suggests, and answers every doubt with "run again"."""
     site.disk.in_use_seconds = 0.05
-    scanner, answers = Scanner(site), Answers("soak", Choice.RERUN)
+    scanner, answers, refusals = Scanner(site), Answers("soak", Choice.RERUN), Counter()
+
+    def refused(why):
+        refusals[why] += 1
+        if refusals[why] == 5:
+            print(f"{account.writer} keeps being refused: {why}", file=sys.stderr)
+
     while True:
-        with suppress(HandoffError):
+        try:
             snapshot = scanner.scan()
-            for problem in diagnose(snapshot):
-                if problem.action:
-                    planned = plan(site, problem.action, problem.paths, snapshot=snapshot)
-                    for step in planned.steps:
-                        if step.item and Need.CHOICE in step.needs and not step.refusal_given(answers):
-                            account.note("asked", int(re.findall(r"\d+", _identity(step.item))[0]))
-                    apply(planned, answers)
+            for problem in filter(lambda problem: problem.action, diagnose(snapshot)):
+                planned = plan(site, problem.action, problem.paths, snapshot=snapshot)
+                for step in planned.steps:
+                    if step.item and Need.CHOICE in step.needs and not step.refusal_given(answers):
+                        account.note("asked", int(re.findall(r"\d+", _identity(step.item))[0]))
+                for outcome in apply(planned, answers).refused:
+                    refused(f"{outcome.step.path}: {outcome.error}")
+        except HandoffError as error:
+            refused(str(error))
         time.sleep(options.lease - time.time() % options.lease)  # both operators look at the same moment
 
 

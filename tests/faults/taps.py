@@ -107,7 +107,8 @@ class OldLooks(Tap):
         if name in ("stat", "list_folder"):
             if (name, *arguments) not in self.seen:
                 try:
-                    self.seen[name, *arguments] = super().perform(name, *arguments)
+                    answer = super().perform(name, *arguments)
+                    self.seen[name, *arguments] = answer if name == "stat" else list(answer)
                 except OSError as error:
                     self.seen[name, *arguments] = error
             if isinstance(answer := self.seen[name, *arguments], OSError):

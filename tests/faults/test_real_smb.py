@@ -12,7 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from handoff_gui.core import HandoffError, LeaseHeld, NamedLease, NameTaken, Site, lock, publishing
+from handoff_gui.core import HandoffError, LeaseHeld, NamedLease, NameTaken, Site, lock, publishing, work
+from handoff_gui.monitor.actions import apply, plan
 from handoff_gui.monitor.diagnosis import diagnose
 from handoff_gui.monitor.scanner import Scanner
 from tests.sites import PROJECT
@@ -30,8 +31,6 @@ def sites():
     name = Path(tempfile.mkdtemp(dir=MOUNTS[0])).name
     both = [Site(Path(mount, name), grace=0) for mount in MOUNTS]
     both[0].disk.make_folders("incoming")
-    for site in both:
-        site.disk.in_use_seconds = 0
     return both
 
 
@@ -64,6 +63,8 @@ def test_of_two_senders_of_one_name_in_any_case_one_wins_and_its_file_is_the_one
             file.write(site.root.encode())
         return site, spelling
 
+    for site in sites:
+        site.disk.in_use_seconds = 0
     for number in range(round(40 * DEPTH)):
         name = f"orders-{number}.csv"
         ((winner, spelling),) = at_once(send, sites)
@@ -100,6 +101,16 @@ def test_a_lease_watched_from_the_other_client_is_live_while_it_is_renewed_and_s
     while codes() != {"stale-lease"}:
         time.sleep(0.3)
     NamedLease(scanner.site, "nightly").acquire()
+
+
+def test_a_client_that_saw_a_bundle_wait_can_retry_it_after_the_other_client_failed_it(sites):
+    for number in range(round(3 * DEPTH)):
+        with publishing(sites[0], name := f"{number}.csv") as file:
+            file.write(b"1")
+        work(sites[1], lambda job: 1 / 0, drain=True)
+        planned = plan(sites[0], "retry", ["error"])
+        assert [outcome.error for outcome in apply(planned).outcomes] == [None], name
+        work(sites[1], lambda job: None, drain=True)
 
 
 @pytest.mark.skipif(not shutil.which("smb-server"), reason="needs `smb-server kill|start` to restart the server")

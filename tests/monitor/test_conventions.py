@@ -104,7 +104,7 @@ def test_clutter_is_ignored_in_every_stage(folder):
 
 
 def test_stage_folders_match_in_any_case_and_archives_may_be_nested(tmp_path, folder):
-    (folder / "incoming").rename(folder / "Incoming")
+    (folder / "incoming").rmdir()
     for path in ("Incoming/a.csv", "ARCHIVE/b.csv", "ARCHIVE/2026/12/31/c.csv"):
         folder.bundle(path)
     assert folder.drain() == ["a.csv"]

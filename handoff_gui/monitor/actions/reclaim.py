@@ -136,7 +136,7 @@ def _settle_key(item: Item, state: KeyState, context: Context) -> str:
 
 def _retiring(owner: Owner, lease: Lease, held: list[Item], in_doubt: bool) -> Step:
     def run(context: Context) -> str:
-        if any(context.site.disk.stat(item.path) for item in held):
+        if any(context.site.disk.is_in_the_way(item.path) for item in held):
             raise HandoffError("It is kept, to show whose the remaining bundles are.")
         return owner.retire(context)
 

@@ -1,0 +1,165 @@
+"""Drive a real window, ours or Qt's own file view, and watch how long its thread is ever kept from its events."""
+
+import os
+import subprocess
+import sys
+import time
+
+import psutil
+from PySide6.QtCore import Qt, QTimer
+
+from tests.benchmarks import STARTED
+
+
+class Watch:
+    """Runs a generator on the window's thread. It yields a condition, and goes on once that holds."""
+
+    def __init__(self, application, script):
+        self.figures, self.pauses, self.phase = {"memory": 0}, {}, "loading"
+        self._application, self._script, self._condition = application, script(self), lambda: True
+        self._process, self._last, self._ticks = psutil.Process(), None, 0
+
+    def run(self):
+        timer = QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer, timeout=self._tick)
+        timer.start()
+        self._application.exec()
+        return self.figures | {"pause": max(self.pauses.values()), "pauses": self.pauses}
+
+    def note_time(self, name):
+        self.figures[name] = time.time() - STARTED
+
+    def _tick(self):
+        now = time.perf_counter()
+        self.pauses[self.phase], self._last = max(self.pauses.get(self.phase, 0), now - (self._last or now)), now
+        self._ticks += 1
+        if (holds := self._condition()) or self._ticks % 50 == 0:
+            self.figures["memory"] = max(self.figures["memory"], self._process.memory_info().rss)
+        if holds and not (following := next(self._script, None)):
+            self._application.exit()
+        elif holds:
+            self._condition = following
+
+
+def after(seconds):
+    end = time.monotonic() + seconds
+    return lambda: time.monotonic() > end
+
+
+def file_view(root):
+    from PySide6.QtWidgets import QApplication, QFileSystemModel, QSplitter, QTableView
+
+    application, window, views = QApplication([]), QSplitter(), {}
+    loaded = set()
+    for stage in ("incoming", "processing", "archive", "error"):
+        view = views[stage] = QTableView(sortingEnabled=True)
+        view.setModel(model := QFileSystemModel(view))
+        model.directoryLoaded.connect(lambda path, stage=stage: path.endswith(stage) and loaded.add(stage))
+        view.setRootIndex(model.setRootPath(f"{root}/{stage}"))
+        view.sortByColumn(0, Qt.SortOrder.AscendingOrder)
+        window.addWidget(view)
+    window.resize(1366, 768)
+    window.show()
+
+    def script(watch):
+        yield lambda: len(loaded) == len(views)
+        yield after(0.01)  # its sort is queued behind the last rows
+        watch.note_time("filled")
+
+    return Watch(application, script).run()
+
+
+def _open(root):
+    from handoff_gui.ui.application import start
+    from handoff_gui.ui.launch import Launch
+
+    application, window = start(Launch([root]))
+    window.showNormal()
+    window.resize(1366, 768)
+    return application, window
+
+
+def _fill(watch, view):
+    yield lambda: view.panes.attention.rows
+    watch.note_time("problems")
+    yield lambda: view.scene.status.archive is not None
+    yield after(0.01)
+    watch.note_time("filled")
+
+
+def _churning(root, seconds):
+    code = f"from tests.benchmarks.filling import churn; churn({root!r}, {seconds}, 1000)"
+    process = subprocess.Popen([sys.executable, "-c", code])
+    return lambda: process.poll() is not None
+
+
+def _change_appears(root, view):
+    table, delays = view.panes.stages["incoming"], []
+    for number in range(5):
+        yield after(1.3)
+        path, before, started = f"{root}/incoming/late-{os.getpid()}-{number}.tmp", len(table.rows), time.monotonic()
+        open(path, "x").close()
+        yield lambda before=before: len(table.rows) > before
+        delays.append(time.monotonic() - started)
+    return sorted(delays)[2]
+
+
+def opening(root):
+    application, window = _open(root)
+    return Watch(application, lambda watch: _fill(watch, window.view)).run()
+
+
+def unnotified(root, behind):
+    """`behind` is the same site, by a path whose changes raise no notification."""
+
+    def script(watch):
+        yield from _fill(watch, window.view)
+        watch.figures["change"] = yield from _change_appears(behind, window.view)
+
+    application, window = _open(root)
+    return Watch(application, script).run()
+
+
+def using(root):
+    def arranged(change):
+        change()
+        yield lambda: not view._arranging._busy
+        yield after(0.1)
+
+    def script(watch):
+        yield from _fill(watch, view)
+        watch.phase = "waiting"
+        yield after(5)
+        watch.figures["change"] = yield from _change_appears(root, view)
+        watch.phase, archive = "sorting", view.panes.stages["archive"]
+        yield from arranged(lambda: archive.selectRow(3))
+        for table in (archive, view.panes.stages["incoming"]):
+            for column in (0, 1, 2, -1):
+                header = table.horizontalHeader()
+                yield from arranged(lambda h=header, c=column: h.setSortIndicator(c, Qt.SortOrder.AscendingOrder))
+        watch.phase = "searching"
+        for text in ("o", "ord", "s-0012", "key-90017", ""):
+            yield from arranged(lambda text=text: view.search(text))
+        watch.phase = "changing"
+        yield _churning(root, 8)
+        yield after(1)
+
+    application, window = _open(root)
+    view = window.view
+    return Watch(application, script).run()
+
+
+def through_a_night(root, rounds):
+    """The archive is emptied after each round, so that only a leak can make the figures grow."""
+
+    def script(watch):
+        yield from _fill(watch, view)
+        samples = watch.figures["samples"] = []
+        for _ in range(int(rounds)):
+            yield _churning(root, 10)
+            subprocess.run(f"rm -r '{root}'/archive/churn-*", shell=True, check=True)
+            yield after(3)
+            samples.append((psutil.Process().memory_info().rss, psutil.Process().num_threads()))
+
+    application, window = _open(root)
+    view = window.view
+    return Watch(application, script).run()

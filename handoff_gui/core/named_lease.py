@@ -119,16 +119,22 @@ class NamedLease:
         if not self._win(latest + 1):
             raise self._held_by("a rival that was quicker")
         try:
-            if copy := self._read_copy():
-                self._require_no_stranger(copy, now)
-                with suppress(Missing):
-                    self.site.disk.remove(retire(self.site, copy))
+            try:
+                self._remove_earlier_copy(now)
+            except Changed:  # a client can show the content of the name's last file, until it has moved the new one
+                self._remove_earlier_copy(now)
             self.site.disk.create(self._copy, self._content(self.generation))
             self.renew()  # a stall since the win may have let a successor in
         except (Changed, NameTaken, LeaseHeld, LeaseLost) as error:
             self.release()
             self.lost.clear()
             raise error if isinstance(error, LeaseHeld) else self._held_by("a rival that was quicker") from None
+
+    def _remove_earlier_copy(self, now: float) -> None:
+        if copy := self._read_copy():
+            self._require_no_stranger(copy, now)
+            with suppress(Missing):
+                self.site.disk.remove(retire(self.site, copy))
 
     def _require_no_stranger(self, copy: Lease | None, now: float) -> None:
         """Another program's lock counts until it is stale. One with no expiry waits for a person."""

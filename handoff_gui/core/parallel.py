@@ -15,12 +15,13 @@ _SLOW_CALL = 0.0005
 def overlapped(function: Callable[[T], R], inputs: Sequence[T], threads: int = THREADS) -> list[R]:
     """Map in order. Calls start one by one, and spread over threads once they prove to spend their time waiting."""
     results: list[R] = []
-    started, worked = time.perf_counter(), time.thread_time()
+    # The whole process's time, because more threads do not help one that waits for the interpreter.
+    started, used = time.perf_counter(), time.process_time()
     for done, value in enumerate(inputs, 1):
         results.append(function(value))
-        if done < 8 or done % 64 == 0:
-            waited = time.perf_counter() - started - (time.thread_time() - worked)
-            if waited > _SLOW_CALL * (done + 4):
+        if done < 8 or done % 16 == 0:
+            worked = time.process_time() - used
+            if time.perf_counter() - started - worked > _SLOW_CALL * (done + 4) + worked / 2:
                 return results + _on_threads(function, inputs[done:], threads)
     return results
 

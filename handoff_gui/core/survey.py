@@ -18,6 +18,7 @@ from .site import Site, Stage
 
 MAX_DEPTH = 32
 _TIME_STEP = 2.0  # the coarsest file time, FAT's
+_LONG_AGO = 120.0  # even by a clock that is somewhat off
 _FEW = 32
 
 
@@ -44,11 +45,11 @@ class Freshness:
         self._since = 0.0
         self._settled = False
 
-    def listed(self, folder: Entry, monotonic: float) -> None:
+    def listed(self, folder: Entry, now: float, monotonic: float) -> None:
         if folder.modified != self._modified:
             self._modified, self._since = folder.modified, monotonic
         # A change within the same tick as the last one leaves the time as it was, so look once more after the tick.
-        self._settled = monotonic - self._since >= _TIME_STEP
+        self._settled = monotonic - self._since >= _TIME_STEP or now - folder.modified > _LONG_AGO
 
     def vouches_for(self, folder: Entry) -> bool:
         return self._settled and folder.modified == self._modified
@@ -115,9 +116,9 @@ class Survey:
                 raise Missing(path)
             folder.entry = entry
             if must_list or folder.troubles or not (folder.freshness.vouches_for(entry) and self._is_still(folder)):
-                started = site.clock.monotonic()
+                started = site.clock.now(), site.clock.monotonic()
                 self._list(stage, folder)
-                folder.freshness.listed(entry, started)
+                folder.freshness.listed(entry, *started)
             else:
                 folder.leases = self._read_leases([(lease.entry, lease.covers) for lease in folder.leases])
             folder.last_good = site.clock.now()

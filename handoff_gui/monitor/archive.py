@@ -89,9 +89,9 @@ class ArchiveIndex:
             if not (entry := site.disk.stat(path) if folder.last_good else folder.entry):
                 raise Missing(path)
             if thorough or folder.trouble or not folder.freshness.vouches_for(entry):
-                started = site.clock.monotonic()
+                started = site.clock.now(), site.clock.monotonic()
                 self._list(folder, entry)
-                folder.freshness.listed(entry, started)
+                folder.freshness.listed(entry, *started)
             folder.trouble, folder.last_good = None, site.clock.now()
         except Missing:
             folder.rows, folder.count, folder.subfolders, folder.freshness = [], 0, [], Freshness()

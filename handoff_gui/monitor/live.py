@@ -68,7 +68,7 @@ class _Pace:
             # One dear look is a burst of changes; a run of them is load.
             cost, self._cost = min(cost, self._cost), 0.0 if thorough else cost
             self._wake.wait(max(RESCAN_SECONDS, 10 * cost))
-            closed.wait(max(0.03, ended + 3 * cost - time.monotonic()))
+            closed.wait(ended + max(0.03, 3 * cost) - time.monotonic())
 
 
 class LiveSite:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 
 from ..core.conventions import Conventions
 from ..core.entry import Entry, Kind
@@ -24,6 +25,7 @@ _OTHER_NAMES = {
     Stage.ERROR: "failed errors fail failure failures err rejected bad fehler エラー 失敗 الأخطاء أخطاء خطأ",
     Stage.QUARANTINE: "hold parked 隔離 الحجر",
 }
+_SAMPLED_ENTRIES = 3000
 _SAMPLED_FOLDERS = 5
 _TINY = 4096
 
@@ -119,12 +121,12 @@ def _name_stages(proposal: Proposal, folders: list[str]) -> dict[Stage, str]:
 
 
 def _sample(site: Site, stage: str, conventions: Conventions) -> dict[str, list[Entry]]:
-    """The listings of a stage's folder and of a few beneath it that are not bundles."""
+    """The beginnings of the listings of a stage's folder and of a few beneath it that are not bundles."""
     listings: dict[str, list[Entry]] = {}
     pending = [stage]
     for _ in range(_SAMPLED_FOLDERS + 1):
         with suppress(Missing, Denied, IndexError):
-            entries = site.disk.list(folder := pending.pop(0))
+            entries = site.disk.scan(folder := pending.pop(0), lambda found: list(islice(found, _SAMPLED_ENTRIES)))
             if folder == stage or not folder_marker(entries, conventions):
                 listings[folder] = entries
                 pending += sorted((entry.path for entry in group(entries, conventions).folders), reverse=True)

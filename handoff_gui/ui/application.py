@@ -1,5 +1,6 @@
 """Start Qt and open the window."""
 
+import gc
 import logging
 import sys
 
@@ -29,6 +30,7 @@ def start(launch: Launch) -> tuple[QApplication, Window]:
     window = Window(launch)
     catch_unexpected(lambda error: post(window, lambda: window.show_unexpected(error)))
     window.show()
+    gc.freeze()  # each full collection would otherwise go through all that Qt and the imports have made
     return application, window
 
 

@@ -1,5 +1,6 @@
 """Filter and sort a picture into the panes' rows. This runs off the window's thread."""
 
+import heapq
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from ..monitor.problems import Cause
 from ..monitor.states import search_archive, search_items
 from .scene import Scene
 from .table import Column
+
+_PART = 8192
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class Arranger:
 
     def __init__(self) -> None:
         self._rows: dict[Stage, Sequence[Any]] = {}
-        self._archive_inputs: object = None
+        self._inputs: dict[Stage, object] = {}
         self._flow: tuple[float, bool, Flow] | None = None
 
     def arrange(self, scene: Scene, wishes: Wishes) -> Arrangement:
@@ -50,10 +53,23 @@ class Arranger:
         paths = set(cause.paths) if cause else set()
         leases = [lease for lease in snapshot.leases if lease.path in paths]
         only = paths if leases or not paths.isdisjoint(snapshot.by_path) else None
+        flagged = {path for path, problem in status.flags.items() if problem.code != "backlog"}
         for stage, items in snapshot.items.items():
+            # States change with time, so a pane that is sorted by a column is always sorted again.
+            inputs = (
+                items,
+                only,
+                wishes.search,
+                wishes.search and snapshot.leases,
+                flagged,
+                wishes.sorting[stage][0] and object(),
+            )
+            if inputs == self._inputs.get(stage):
+                continue
+            self._inputs[stage] = inputs
             kept = [item for item in items if item.path in only] if only else items
             kept = search_items(snapshot, kept, wishes.search) if wishes.search else kept
-            rows = self._sorted(scene, stage, kept, *wishes.sorting[stage])
+            rows = self._sorted(scene, stage, kept, flagged, *wishes.sorting[stage])
             if rows != self._rows.get(stage):
                 self._rows[stage] = rows
         self._arrange_archive(scene, wishes, hidden=bool(only))
@@ -67,26 +83,32 @@ class Arranger:
         )
 
     def _sorted(
-        self, scene: Scene, stage: Stage, items: Sequence[Item], column: Column | None, descending: bool
+        self,
+        scene: Scene,
+        stage: Stage,
+        items: Sequence[Item],
+        flagged: set[str],
+        column: Column | None,
+        descending: bool,
     ) -> list[Item]:
-        key: Callable[[Item], Any] = attrgetter("touched", "path")
-        rows = sorted(items, key=key, reverse=stage in (Stage.ERROR, Stage.QUARANTINE))
+        rows = sorted(items, key=attrgetter("path"), reverse=(newest_first := stage in (Stage.ERROR, Stage.QUARANTINE)))
+        rows.sort(key=attrgetter("touched"), reverse=newest_first)
         if column and column.order:
             rows.sort(key=column.order(scene), reverse=descending)
-        elif flags := scene.status.flags:  # what needs a person comes first
-            rows.sort(key=lambda item: item.path not in flags or flags[item.path].code == "backlog")
+        elif flagged:  # what needs a person comes first
+            rows.sort(key=lambda item: item.path not in flagged)
         return rows
 
     def _arrange_archive(self, scene: Scene, wishes: Wishes, hidden: bool) -> None:
         archive, (column, descending) = scene.status.archive, wishes.sorting[Stage.ARCHIVE]
         inputs = archive, wishes.search, wishes.claims, hidden, column, descending
-        if inputs == self._archive_inputs:
+        if inputs == self._inputs.get(Stage.ARCHIVE):
             return
         rows = archive.rows if archive and not hidden else ()
         rows = search_archive(rows, wishes.search, wishes.claims) if wishes.search else rows
         if column and column.order:
-            rows = sorted(rows, key=column.order(scene), reverse=descending)
-        self._rows[Stage.ARCHIVE], self._archive_inputs = rows, inputs
+            rows = _sorted_in_parts(rows, column.order(scene), descending)
+        self._rows[Stage.ARCHIVE], self._inputs[Stage.ARCHIVE] = rows, inputs
 
     def _flow_of(self, scene: Scene) -> Flow:
         started, has_archive = time.monotonic(), scene.status.archive is not None
@@ -94,3 +116,9 @@ class Arranger:
             found = flow(scene.status)
             self._flow = started + 100 * (time.monotonic() - started), has_archive, found
         return self._flow[2]
+
+
+def _sorted_in_parts(rows: Sequence[Any], key: Callable[[Any], Any], descending: bool) -> list[Any]:
+    """One call of `sorted` keeps the interpreter, and so the window's thread, for as long as it takes."""
+    parts = [sorted(rows[start : start + _PART], key=key, reverse=descending) for start in range(0, len(rows), _PART)]
+    return list(heapq.merge(*parts, key=key, reverse=descending))

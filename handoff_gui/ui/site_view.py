@@ -137,7 +137,8 @@ class SiteView(QWidget):
         self.panes.show_arrangement(arranged, filter_changed=before != self._filter)
         self._show_selection()
         self.acting.follow_requeued(arranged.scene.status, arranged.scene.picture.scanned_at)
-        self._offer_settings()
+        if arranged.scene.status.archive:
+            self._offer_settings()
 
     def _show_selection(self) -> None:
         if self.scene:

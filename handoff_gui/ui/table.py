@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from itertools import compress, count, groupby
+from itertools import compress, count, groupby, islice
 from typing import Any
 
 from PySide6.QtCore import (
@@ -175,7 +175,12 @@ class Table(QTableView):
         current, top = self.currentIndex().row(), self.verticalScrollBar().value()
         marks = [identify(old[row]) if first <= row < len(old) else None for row, first in ((current, 0), (top, 1))]
         wanted = selected | set(marks) - {None}
-        found = list(compress(count(), map(wanted.__contains__, map(identify, rows)))) if wanted else []
+        # Rows mostly come and go at one end, so look there before going through a million.
+        grown = len(rows) - len(old)
+        guesses = sorted({row for row in (current, top, current + grown, top + grown) if 0 <= row < len(rows)})
+        found = [row for row in guesses if identify(rows[row]) in wanted]
+        if len(found) < len(wanted):
+            found = list(islice(compress(count(), map(wanted.__contains__, map(identify, rows))), len(wanted)))
         self._updating = True
         self.setAutoScroll(False)
         try:

@@ -5,7 +5,6 @@ import json
 import os
 import time
 
-from handoff_gui.core.ledger import digest_of
 from tests.sites import HOUR, Folder
 
 
@@ -40,9 +39,8 @@ def fill(root, waiting, archived, days=0, keys=0):
         os.makedirs(f"{root}/{stage}", exist_ok=True)
     for number in range(keys):
         write(f"{root}/ledger/key-{number if number < archived else -number}.processed", b"")
-    if keys:
-        for bucket in {digest_of(str(number))[:2] for number in range(5000)}:
-            os.makedirs(f"{root}/ledger/attempts/{bucket}")
+    for bucket in range(256 if keys else 0):
+        os.makedirs(f"{root}/ledger/attempts/{bucket:02x}")
     folder.lease("nightly.lock.json", age=HOUR)
     return folder
 

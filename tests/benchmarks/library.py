@@ -2,8 +2,6 @@
 
 import time
 
-import psutil
-
 
 def status(root):
     from handoff_gui.monitor.status import status
@@ -41,6 +39,8 @@ def scans(root, times):
 
 
 def verify(root):
+    import psutil
+
     from handoff_gui.core import Site
     from handoff_gui.monitor.scanner import Scanner
 

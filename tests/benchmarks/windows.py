@@ -15,15 +15,15 @@ class Watch:
     """Runs a generator on the window's thread. It yields a condition, and goes on once that holds."""
 
     def __init__(self, application, script):
-        self.figures, self.pauses, self.phase = {"memory": 0}, {}, "loading"
+        self.figures, self.pauses, self.memory, self.phase = {}, {}, {}, "loading"
         self._application, self._script, self._condition = application, script(self), lambda: True
         self._process, self._last, self._ticks = psutil.Process(), None, 0
 
     def run(self):
-        timer = QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer, timeout=self._tick)
+        timer = QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer, timeout=self._tick)
         timer.start()
         self._application.exec()
-        return self.figures | {"pause": max(self.pauses.values()), "pauses": self.pauses}
+        return self.figures | {"pause": max(self.pauses.values()), "pauses": self.pauses, "memory": self.memory}
 
     def note_time(self, name):
         self.figures[name] = time.time() - STARTED
@@ -33,7 +33,7 @@ class Watch:
         self.pauses[self.phase], self._last = max(self.pauses.get(self.phase, 0), now - (self._last or now)), now
         self._ticks += 1
         if (holds := self._condition()) or self._ticks % 50 == 0:
-            self.figures["memory"] = max(self.figures["memory"], self._process.memory_info().rss)
+            self.memory[self.phase] = max(self.memory.get(self.phase, 0), self._process.memory_info().rss / 1e6)
         if holds and not (following := next(self._script, None)):
             self._application.exit()
         elif holds:

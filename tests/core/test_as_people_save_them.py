@@ -167,3 +167,25 @@ def test_settings_can_say_how_many_lines_are_not_records(folder):
     assert folder.codes() == set()
     folder.put("handoff.toml", "[records]\nextra_lines = 1")
     assert folder.codes() == {"count-mismatch"}
+
+
+@given(
+    st.fixed_dictionaries(
+        {
+            "fileName": st.text(max_size=3),
+            "size": st.integers(-1, 10**20),
+            "hash": st.sampled_from(["a" * 64, "A" * 64, "a" * 64 + "\n", "a" * 63]),
+            "idempotencyKey": st.sampled_from(["k", " k ", "", " ", "\u3000", "\x1c", "k" * 1001]),
+            "createdAt": st.sampled_from(["2027-01-02T02:40:00Z", "", "x" * 61]),
+            "recordCount": st.none() | st.integers(-1, 3),
+        }
+    )
+)
+def test_a_manifest_reads_the_same_with_a_field_that_we_do_not_know(fields):
+    def read(fields):
+        try:
+            return parse_manifest(json.dumps(fields).encode())
+        except Unreadable as error:
+            return str(error)
+
+    assert read(fields) == read(fields | {"unknown": 1})

@@ -13,6 +13,8 @@ from pathlib import Path
 import pytest
 
 from handoff_gui.core import HandoffError, LeaseHeld, NamedLease, NameTaken, Site, lock, publishing, work
+from handoff_gui.core.claim import claim, list_ready
+from handoff_gui.core.run import Run
 from handoff_gui.monitor.actions import apply, plan
 from handoff_gui.monitor.diagnosis import diagnose
 from handoff_gui.monitor.scanner import Scanner
@@ -113,6 +115,24 @@ def test_a_client_that_saw_a_bundle_wait_can_retry_it_after_the_other_client_fai
         work(sites[1], lambda job: None, drain=True)
 
 
+def test_a_claim_reads_the_delivery_that_it_moved_although_its_client_had_read_the_one_before(sites):
+    def send(body):
+        with publishing(sites[1], "orders.csv", key=body.decode()) as file:
+            file.write(body)
+
+    (run := Run(sites[0], "late", 60)).open()
+    for number in range(round(12 * DEPTH)):
+        send(b"old %04d" % number)
+        (waiting,) = list_ready(sites[0])
+        for part in (waiting.payload, waiting.marker):
+            sites[0].disk.read(part.path)
+        for part in (waiting.payload, waiting.marker):
+            sites[1].disk.move(part.path, f"archive/{number}/{part.name}", parents=True)
+        send(body := b"new %04d" % number)
+        item = claim(run, waiting)
+        assert (item.key, sites[0].disk.read(item.path)) == (body.decode(), body)
+
+
 @pytest.mark.skipif(not shutil.which("smb-server"), reason="needs `smb-server kill|start` to restart the server")
 def test_racing_workers_senders_and_operators_lose_nothing_through_kills_and_a_server_restart():
     options = [
@@ -129,4 +149,8 @@ def test_racing_workers_senders_and_operators_lose_nothing_through_kills_and_a_s
 
 if __name__ == "__main__":  # without the plugins that take a minute to load in an emulator
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    sys.exit(pytest.main([__file__, "-sv", "-c", os.devnull, "--noconftest", "-ppytest_timeout", "-pno:cacheprovider"]))
+    sys.exit(
+        pytest.main(
+            [__file__, "-sv", "-c", os.devnull, "--noconftest", "-ppytest_timeout", "-pno:cacheprovider", *sys.argv[1:]]
+        )
+    )

@@ -1,6 +1,7 @@
 """The details panel's pages, as HTML in which everything from the share is escaped."""
 
 from collections.abc import Iterable, Sequence
+from heapq import nsmallest
 from html import escape
 
 from ..core.item import Item
@@ -8,6 +9,7 @@ from ..core.lease import Lease
 from ..core.manifest import PLAIN
 from ..core.records import seconds_of, to_text
 from ..core.settings import Job
+from ..core.site import Stage
 from ..core.verify import Verdict
 from ..monitor.details import Details
 from ..monitor.problems import Cause
@@ -67,6 +69,14 @@ def job_page(job: Job) -> str:
     return _grid([*rows, *notes])
 
 
+def _sample_output(scene: Scene, cause: Cause) -> str:
+    for item in scene.snapshot.items[Stage.ERROR] if cause.lead.code == "failed" else ():
+        if item.path in cause.lead.evidence and item.failure and item.failure.output:
+            title = translate("ui", "Handler's output for {name}").format(name=item.name)
+            return _block(title, item.failure.output.splitlines()[-_SHOWN:])
+    return ""
+
+
 def cause_page(scene: Scene, cause: Cause) -> str:
     page = "".join(
         paragraph(f"{problem.message} ({problem.code})", bold=problem is cause.lead) for problem in cause.problems
@@ -74,7 +84,8 @@ def cause_page(scene: Scene, cause: Cause) -> str:
     if note := cause.acknowledgement:
         page += paragraph(f"{note.who}, {exact(note.at)}: {note.note}", "accent")
     more = ["…"] * (len(cause.paths) > _SHOWN)
-    page += job_page(scene.snapshot.settings.job) + _block(translate("ui", "Where"), [*cause.paths[:_SHOWN], *more])
+    page += job_page(scene.snapshot.settings.job) + _sample_output(scene, cause)
+    page += _block(translate("ui", "Where"), [*nsmallest(_SHOWN, cause.paths), *more])
     return page + paragraph(translate("ui", "F1 shows what to do about it."), "quiet")
 
 

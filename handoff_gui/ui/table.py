@@ -122,7 +122,7 @@ class Table(QTableView):
         super().__init__(showGrid=False, wordWrap=False)
         self.setTabKeyNavigation(False)
         self.setAccessibleName(name)
-        self.placeholder = ""
+        self._placeholder = ""
         self._updating = False
         self.identify = identify
         self.table = model(columns, self)
@@ -150,6 +150,17 @@ class Table(QTableView):
     @property
     def rows(self) -> Sequence[Any]:
         return self.table.rows
+
+    @property
+    def placeholder(self) -> str:
+        """What an empty table says."""
+        return self._placeholder
+
+    @placeholder.setter
+    def placeholder(self, text: str) -> None:
+        if text != self._placeholder:
+            self._placeholder = text
+            self.viewport().update()
 
     @property
     def sorting(self) -> tuple[int, bool]:

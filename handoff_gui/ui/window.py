@@ -55,6 +55,7 @@ class Window(QMainWindow):
         self._redraw()
         for root in launch.sites or ([] if launch.demo else self.preferences.paths("open")):
             self.open_site(root)
+        self.tabs.setCurrentIndex(0)
         if launch.demo:
             self.open_demo()
         if not self.views:

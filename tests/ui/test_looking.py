@@ -1,7 +1,7 @@
 import os
 
 import pytest
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QEvent, QObject, QPoint, Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QAbstractItemView, QLabel, QLineEdit, QTextBrowser, QTextEdit
 
@@ -222,3 +222,29 @@ def test_every_model_keeps_qts_rules_and_every_control_has_a_name(folder, open_w
     controls = [each for kind in (Table, QLineEdit, QTextEdit) for each in user.window.findChildren(kind)]
     assert all(control.accessibleName() for control in controls)
     assert all(table.placeholder for table in user.window.findChildren(QAbstractItemView) if isinstance(table, Table))
+
+
+def test_an_empty_pane_is_painted_again_when_its_explanation_changes(folder, open_window, qtbot):
+    user, painted = open_window(folder), []
+    table = user.panes.stages["incoming"]
+
+    class Painting(QObject):
+        def eventFilter(self, _, event):
+            if event.type() == QEvent.Type.Paint:
+                painted.append(table.placeholder)
+            return False
+
+    user.view.shut(wait=5)
+    qtbot.wait(50)
+    table.viewport().installEventFilter(Painting(table))
+    table.placeholder = "It cannot be read."
+    user.wait(lambda: "It cannot be read." in painted)
+
+
+def test_a_group_of_failures_shows_one_handlers_output_without_a_further_click(folder, open_window):
+    folder.fail("b.csv", "a.csv")
+    user = open_window(folder)
+    user.click_row(user.panes.attention, "2 bundles failed")
+    user.wait(lambda: "Traceback" in user.details)
+    where = user.details.partition("Where")[2]
+    assert where.index("a.csv") < where.index("b.csv")

@@ -113,3 +113,8 @@ def test_an_unexpected_error_is_logged_and_shown_and_the_window_stays_up(folder,
     assert "ZeroDivisionError" in caplog.text
     folder.publish("a.csv")
     user.sees("incoming", ["a.csv"])
+
+
+def test_of_several_sites_the_first_is_shown(folder, open_window, tmp_path):
+    (tmp_path / "other/incoming").mkdir(parents=True)
+    assert open_window(folder, tmp_path / "other").view.site.root == str(folder)

@@ -106,6 +106,7 @@ def _from_fields(entry: Entry, covers: str, content: bytes, fields: Fields) -> L
     if not expires and fields.get("expiresat"):
         defect = f"its expiry, {str(fields['expiresat'])[:40]}, is no time with one meaning"
     owner, host, pid = (str(fields[name])[:200] if fields.get(name) else None for name in ("ownerid", "host", "pid"))
+    pid = pid and pid.removesuffix(".0")
     generation = fields.get("handoffgeneration")
     return Lease(
         *(entry, covers, content, owner, host, pid, expires, heartbeat, term),

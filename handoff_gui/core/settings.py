@@ -123,9 +123,17 @@ def parse_settings(data: bytes, source: str) -> Settings:
     except RecursionError:
         raise BadInput(f"{source} is nested too deeply.") from None
     except tomllib.TOMLDecodeError as error:
-        raise BadInput(f"{source} is not valid TOML: {error}. Text goes in straight 'single quotes'.") from None
+        raise BadInput(f"{source} is not valid TOML: {error}. {_likely_slip(to_text(data))}.") from None
     except msgspec.ValidationError as error:
         raise BadInput(f"{source}: {_explain(error)}") from None
+
+
+def _likely_slip(text: str) -> str:
+    if re.search(r"\r(?!\n)", text):
+        return "A line ends in a bare carriage return; save it with Windows or Unix line ends"
+    if re.search(r"(?m)^[^'\"#\n]*[\xa0\u3000]", text):
+        return "It has a no-break or wide space outside quotes; type that space again"
+    return "Text goes in straight 'single quotes'"
 
 
 def _lower_keys(value: object) -> object:

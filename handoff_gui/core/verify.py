@@ -19,6 +19,8 @@ from .site import Site
 Progress = Callable[[int], None]
 """Told how many more bytes have been read. It may raise `Cancelled`."""
 
+_USUAL_EXTRA_LINES = 5
+
 
 class Verdict(Struct, frozen=True):
     fault: Fault | None = None
@@ -100,6 +102,8 @@ def _verify_file(
         return Verdict(None, digest, checked, ("record count",))
     if manifest.record_count not in counts:
         evidence = f"it has {counts[0]:,} records, but its manifest says {manifest.record_count:,}"
+        if 0 < counts[0] - manifest.record_count <= _USUAL_EXTRA_LINES and site.settings.records.extra_lines is None:
+            evidence += " (title and total lines count, unless the settings give `extra_lines`)"
         return Verdict(Fault("count-mismatch", evidence), digest)
     return Verdict(None, digest, (*checked, "record count"))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QSystemTrayIcon
 
+from ..core.errors import NotASite
 from ..core.site import Stage
 from ..monitor.problems import Severity
 from . import theme
@@ -25,6 +26,8 @@ class Health:
 
 
 def health_of(view: SiteView) -> Health:
+    if isinstance(view.outage, NotASite) and not view.scene:
+        return Health("warning", translate("ui", "not set up"), {})
     if view.outage:
         return Health("critical", translate("ui", "not readable"), {"outage": str(view.outage)})
     if not (scene := view.scene):

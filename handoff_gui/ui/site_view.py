@@ -173,6 +173,8 @@ class SiteView(QWidget):
 
     def freshness(self) -> str:
         if not (scene := self.scene):
+            if isinstance(self.outage, NotASite):
+                return self.tr("not set up")
             return self.tr("not readable") if self.outage else self.tr("reading…")
         age = short_age(time.monotonic() - scene.picture.scanned_at)
         mode = (

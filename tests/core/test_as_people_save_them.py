@@ -189,3 +189,15 @@ def test_a_manifest_reads_the_same_with_a_field_that_we_do_not_know(fields):
             return str(error)
 
     assert read(fields) == read(fields | {"unknown": 1})
+
+
+def test_a_total_line_that_spoils_the_count_is_named_as_the_likely_cause(folder):
+    folder.publish("a.csv", b"id,amount\n1,4\n2,5\nTotal,9\n", record_count=2)
+    (problem,) = folder.status().problems
+    assert problem.code == "count-mismatch"
+    assert "it has 3 records, but its manifest says 2 (title and total lines count" in problem.message
+
+
+def test_a_process_id_with_a_decimal_point_is_a_whole_number(folder):
+    folder.put("nightly.lock.json", {"pid": 12.0})
+    assert folder.status().as_json()["leases"][0]["pid"] == 12

@@ -197,6 +197,8 @@ def test_a_workers_lease_may_live_beside_its_folder_or_elsewhere(folder, path):
         ("[job]\nlog = 'C:/logs/a.log'", "`log` must be a path inside the site"),
         ("[job]\nrun_window = '22:00-06:00'", "`time_zone` must be a name such as"),
         ("[[expect]]\npattern = 'a*'\nschedule = 'nightly'\ntime_zone = 'UTC'", "`schedule` must be a time"),
+        ("[job]\nname =\xa0'Orders'", "no-break or wide space"),
+        ("[job]\rname = 'Orders'", "bare carriage return"),
         ("[job]\nname = “Orders”", "not valid TOML: Invalid value (at line 2"),
     ],
 )

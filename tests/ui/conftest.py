@@ -32,8 +32,8 @@ class Operator:
         return self.cells(self.panes.attention)
 
     def click(self, widget):
+        self.wait(widget.isVisible)  # Qt shows a new widget on the event loop's next turn
         assert widget.isEnabled()
-        assert widget.isVisible()
         self.qtbot.mouseClick(widget, Qt.MouseButton.LeftButton)
 
     def click_row(self, table, text, column=0, modifier=Qt.KeyboardModifier.NoModifier):

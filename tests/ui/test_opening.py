@@ -47,6 +47,7 @@ def test_a_folder_that_is_no_site_gets_an_explanation(tmp_path, open_window):
     user = open_window(tmp_path, loaded=False)
     user.wait(lambda: user.view.explanation.heading.text() == "This folder is not a site")
     assert (user.view.explanation.isVisible(), user.panes.isVisible()) == (True, False)
+    user.wait(lambda: user.window.tabs.tabText(0).endswith("not set up"))
     (tmp_path / "incoming").mkdir()
     user.wait(user.panes.isVisible)
 

@@ -68,7 +68,8 @@ def runbook_entry(code: str | None) -> str:
 def show_runbook(parent: QWidget, code: str | None) -> None:
     page = QTextBrowser(openLinks=False)
     page.setAccessibleName(translate("ui", "Runbook"))
-    page.setMarkdown(runbook_entry(code))
+    # Qt drops a heading's style from the first code span on.
+    page.setMarkdown(re.sub(r"(?m)^#.*", lambda heading: heading[0].replace("`", ""), runbook_entry(code)))
     Dialog(parent, translate("ui", "Runbook"), (700, 380 if code else 600)).present(page)
 
 
@@ -87,7 +88,6 @@ class CheckDialog(Dialog):
 
     def _failed(self, error: HandoffError) -> None:
         self.table.placeholder = str(error)
-        self.table.viewport().update()
 
 
 def _finding_cell(_: object, finding: Finding) -> Cell:

@@ -11,6 +11,7 @@ from ..core.errors import BadInput
 from .crashes import catch_native_crashes, log_path, start_logging, tell_without_qt
 from .launch import Launch, Notice, read_launch
 
+_THIS_PROCESS = -1
 _DEBIAN_PACKAGES = "libegl1 libgl1 libxkbcommon-x11-0 libdbus-1-3 libfontconfig1 libglib2.0-0 libxcb-cursor0 "
 _DEBIAN_PACKAGES += "libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 fonts-dejavu-core"
 
@@ -32,8 +33,19 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         logging.getLogger("handoff").exception("Could not start")
         advice = f"\nOn Debian, Qt needs: sudo apt install {_DEBIAN_PACKAGES}" if ".so" in str(error) else ""
         _exit_with(f"Handoff Monitor could not start: {error}{advice}\nThe log is {log_path()}", 1)
+    end_process(code)
+
+
+def end_process(code: int) -> NoReturn:
+    """At once: a thread that is stuck on a dead share must not hold the process."""
     logging.shutdown()
-    os._exit(code)  # a thread that is stuck on a dead share must not hold the process
+    if sys.platform == "win32":
+        import ctypes
+
+        ctypes.windll.ole32.OleFlushClipboard()  # what was copied is otherwise lost with us
+        # A plain exit kills the other threads and then runs Qt's destructors, which can crash on what they left.
+        ctypes.windll.kernel32.TerminateProcess(ctypes.c_void_p(_THIS_PROCESS), code)
+    os._exit(code)
 
 
 def _run(launch: Launch) -> int:

@@ -111,7 +111,6 @@ class PlanDialog(QDialog):
 
     def _hold(self, text: str) -> None:
         self.steps.placeholder = text
-        self.steps.viewport().update()
 
     def _show_error(self, error: HandoffError) -> None:
         self._hold(str(error))

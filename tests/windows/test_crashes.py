@@ -49,3 +49,11 @@ def test_logging_goes_on_when_another_window_keeps_the_log_from_rotating(private
         print("x" * (1 << 20), file=held, flush=True)
         subprocess.run([sys.executable, "-c", script], cwd=PROJECT, check=True)
     assert "still here" in (private_home / "handoff-gui.log").read_text("utf-8")
+
+
+def test_closing_runs_no_destructor_of_qts_and_keeps_what_was_copied(folder, private_home, qapp):
+    copy_and_close = "lambda: (Q.clipboard().setText(sys.argv[1]), Q.closeAllWindows())"
+    lines = [START, "from PySide6.QtWidgets import QApplication as Q", ONCE_OPEN.format(copy_and_close), "main.main()"]
+    assert subprocess.run([sys.executable, "-c", "\n".join(lines), folder], cwd=PROJECT).returncode == 0
+    assert "destroyed before end of thread" not in (private_home / "handoff-gui.log").read_text("utf-8")
+    assert qapp.clipboard().text() == str(folder)

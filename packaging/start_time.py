@@ -34,35 +34,36 @@ def bare_window() -> Path:
     return program
 
 
-def seconds_to_window(home: Path, title: str, program: Path, *arguments: object) -> float:
-    started = time.perf_counter()
+def seconds_to_window(home: Path, first: str, ready: str, program: Path, *arguments: object) -> tuple[float, float]:
+    """Until it is on the screen, and until it has its contents. The window's title tells."""
+    started, times = time.perf_counter(), []
     with double_clicked(program, *arguments, home=home) as running:
-        window = running.wait_for(title, one_file=program == ONE_FILE)
-        seconds = time.perf_counter() - started
-        running.close(window)
-    return seconds
+        for title in (first, ready):
+            window = running.wait_for(title, one_file=program == ONE_FILE)
+            times.append(time.perf_counter() - started)
+        assert running.close(window) == 0
+    return times[0], times[1]
 
 
 def main(rounds: str = "9") -> int:
     with tempfile.TemporaryDirectory() as scratch:
         (site := Path(scratch, "site")).joinpath("incoming").mkdir(parents=True)
+        ours = "Handoff Monitor", f"{site.name} –"
         programs = {
-            "bare Qt window": ("Bare", bare_window()),
-            "folder, no site": ("Handoff Monitor", FOLDER / "handoff-gui.exe"),
-            "folder, a site": ("Handoff Monitor", FOLDER / "handoff-gui.exe", site),
-            "one file, a site": ("Handoff Monitor", ONE_FILE, site),
+            "bare Qt window": ("Bare", "Bare", bare_window()),
+            "folder": (*ours, FOLDER / "handoff-gui.exe", site),
+            "one file": (*ours, ONE_FILE, site),
         }
-        times: dict[str, list[float]] = {name: [] for name in programs}
+        times: dict[str, list[tuple[float, float]]] = {name: [] for name in programs}
         for _ in range(int(rounds) + 1):
             for name, start in programs.items():
                 times[name].append(seconds_to_window(Path(tempfile.mkdtemp(dir=scratch)), *start))
-    ratios = {}
+    ratios, bare = {}, [shown for shown, _ in times["bare Qt window"][1:]]
     for name, (_warm_up, *taken) in times.items():
-        bare = times["bare Qt window"][1:]
-        ratios[name] = statistics.median(ours / theirs for ours, theirs in zip(taken, bare, strict=True))
-        spread = f"{min(taken):.2f} to {max(taken):.2f}"
-        print(f"{name:18} median {statistics.median(taken):.2f} s ({spread})  ratio {ratios[name]:.2f}")
-    return int(max(ratios["folder, no site"], ratios["folder, a site"]) > LIMIT)
+        for stage, seconds in zip(("shown", "ready"), zip(*taken, strict=True), strict=True):
+            ratios[name, stage] = statistics.median(ours / theirs for ours, theirs in zip(seconds, bare, strict=True))
+            print(f"{name:16}{stage}  median {statistics.median(seconds):.2f} s  ratio {ratios[name, stage]:.2f}")
+    return int(ratios["folder", "shown"] > LIMIT)
 
 
 if __name__ == "__main__":

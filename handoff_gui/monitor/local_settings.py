@@ -3,19 +3,8 @@
 import hashlib
 import os
 
-import platformdirs
-
 from ..core.site import Location, Site, clean_path
-
-APPLICATION = "Handoff Monitor"
-
-
-def config_folder() -> str:
-    return os.environ.get("HANDOFF_HOME") or platformdirs.user_config_dir(APPLICATION, appauthor=False)
-
-
-def log_folder() -> str:
-    return os.environ.get("HANDOFF_HOME") or platformdirs.user_log_dir(APPLICATION, appauthor=False)
+from .own_folders import config_folder
 
 
 def local_settings_file(root: Location) -> str:

@@ -3,21 +3,25 @@
 import gc
 import logging
 import sys
+from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QLocale, QMessageLogContext, QtMsgType, QTranslator, qInstallMessageHandler
+from PySide6.QtCore import QEventLoop, QLocale, QMessageLogContext, QtMsgType, QTranslator, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
 
 from .. import resources
 from . import theme
 from .crashes import catch_unexpected, tell_of_crash
+from .frame import Frame
 from .launch import Launch
 from .tasks import post
-from .window import Window
+
+if TYPE_CHECKING:
+    from .window import Window
 
 log = logging.getLogger("handoff")
 
 
-def start(launch: Launch) -> tuple[QApplication, Window]:
+def start(launch: Launch) -> tuple[QApplication, "Window"]:
     # The window's thread needs the interpreter in short, frequent turns while a scan is busy.
     sys.setswitchinterval(0.001)
     qInstallMessageHandler(_log_qt)
@@ -27,9 +31,13 @@ def start(launch: Launch) -> tuple[QApplication, Window]:
     translator = QTranslator(application)
     if translator.load(QLocale(), "handoff", "_", str(resources.FOLDER / "translations")):
         application.installTranslator(translator)
-    window = Window(launch)
+    frame = Frame()
+    frame.show()
+    application.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)  # closing waits too
+    from .window import Window
+
+    window = Window(frame, launch)
     catch_unexpected(lambda error: post(window, lambda: window.show_unexpected(error)))
-    window.show()
     gc.freeze()  # each full collection would otherwise go through all that Qt and the imports have made
     return application, window
 

@@ -12,7 +12,7 @@ from types import TracebackType
 from typing import Any
 
 from .. import __version__
-from ..monitor.local_settings import log_folder
+from ..monitor.own_folders import log_folder
 
 log = logging.getLogger("handoff")
 

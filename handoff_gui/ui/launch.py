@@ -5,19 +5,16 @@ import math
 import os
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
-
-import msgspec
+from typing import NamedTuple, NoReturn
 
 from .. import __version__
 from ..core.errors import BadInput
-from ..core.records import to_text
 
 BESIDE_THE_EXE = "handoff-gui.toml"
 
 
-class Launch(msgspec.Struct, forbid_unknown_fields=True):
-    sites: list[str] = []
+class Launch(NamedTuple):
+    sites: Sequence[str] = ()
     read_only: bool = False
     grace: float | None = None
     demo: bool = False
@@ -54,16 +51,24 @@ def read_launch(arguments: Sequence[str], exe_folder: str | None = None) -> Laun
 
 
 def _read_file(folder: str) -> Launch:
-    import tomllib
+    if not os.path.exists(path := os.path.join(folder, BESIDE_THE_EXE)):
+        return Launch()
+    import tomllib  # these would delay the window of everyone who has no such file
 
-    path = os.path.join(folder, BESIDE_THE_EXE)
+    import msgspec
+
+    from ..core.records import to_text
+
+    class Team(msgspec.Struct, forbid_unknown_fields=True):
+        sites: list[str] = []
+        read_only: bool = False
+        grace: float | None = None
+        demo: bool = False
+
     try:
         with open(path, "rb") as file:
-            team = msgspec.convert(tomllib.loads(to_text(file.read(), "strict")), Launch)
-    except FileNotFoundError:
-        return Launch()
+            team = msgspec.convert(tomllib.loads(to_text(file.read(), "strict")), Team)
     except (OSError, ValueError, msgspec.ValidationError) as error:
         advice = r"It takes sites, read_only and grace, as in: sites = ['\\nas01\orders']"
         raise BadInput(f"Cannot use {path}: {error}. {advice}") from error
-    team.sites = [os.path.join(folder, site) for site in team.sites]
-    return team
+    return Launch([os.path.join(folder, site) for site in team.sites], team.read_only, team.grace, team.demo)

@@ -30,7 +30,7 @@ class Menus(QObject):
         self._rules: dict[QAction, Callable[[SiteView], object]] = {}
         self.actions: dict[Action, QAction] = {}
         self.buttons: dict[Action, QToolButton] = {}
-        bar = window.menuBar()
+        bar = window.frame.menuBar()
         self._fill_site(bar.addMenu(self.tr("&Site")))
         self.repairs = bar.addMenu(self.tr("&Actions"))
         self._fill_actions(self.repairs)
@@ -82,7 +82,7 @@ class Menus(QObject):
             lambda view: not view.why_not_act(),
         )
         menu.addSeparator()
-        self._add(menu, self.tr("&Quit"), "Ctrl+Q", window.close)
+        self._add(menu, self.tr("&Quit"), "Ctrl+Q", window.frame.close)
 
     def _fill_actions(self, menu: QMenu) -> None:
         add = partial(self._add_for_site, menu)

@@ -5,8 +5,7 @@ import os
 
 from PySide6.QtCore import QByteArray, QSettings
 
-from ..core.records import decode
-from ..monitor.local_settings import config_folder
+from ..monitor.own_folders import config_folder
 
 
 class Preferences(QSettings):
@@ -18,6 +17,8 @@ class Preferences(QSettings):
         return value if isinstance(value, QByteArray) else QByteArray()
 
     def paths(self, key: str) -> list[str]:
+        from ..core.records import decode  # not before the frame is on the screen
+
         return decode(str(self.value(key)).encode(), list[str]) or []
 
     def set_paths(self, key: str, paths: list[str]) -> None:

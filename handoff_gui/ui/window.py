@@ -1,13 +1,13 @@
-"""The main window: a tab for each site, one search box, and the buttons."""
+"""What the frame holds: a tab for each site, one search box, and the buttons."""
 
 import os
 import time
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QPoint, QSize, Qt
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
-from PySide6.QtWidgets import QLineEdit, QMainWindow, QMessageBox, QStackedWidget, QTabBar, QToolButton, QWidget
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QLineEdit, QMessageBox, QStackedWidget, QTabBar, QToolButton, QWidget
 
 from ..core.errors import HandoffError
 from ..core.site import Site
@@ -17,9 +17,9 @@ from .alerts import Alerts, health_of
 from .crashes import log_path
 from .dialogs import tell
 from .explanation import Welcome
+from .frame import Frame
 from .launch import Launch
 from .menus import Menus
-from .preferences import Preferences
 from .site_view import SiteView
 from .table import Table
 from .widgets import Line, caption, column, label, row, tooltip
@@ -27,31 +27,25 @@ from .widgets import Line, caption, column, label, row, tooltip
 if TYPE_CHECKING:
     from ..monitor.demo import Demo
 
-_COMFORTABLE = QSize(1600, 960)
 _RECENT = 8
 _LAST_STEPS_SECONDS = 1.0
 
 
-class Window(QMainWindow):
-    def __init__(self, launch: Launch) -> None:
-        super().__init__()
-        self.preferences = Preferences()
-        theme.apply(self.preferences.theme)
+class Window(QWidget):
+    def __init__(self, frame: Frame, launch: Launch) -> None:
+        super().__init__(frame)
+        self.frame, self.preferences = frame, frame.preferences
         self.views: list[SiteView] = []
         self._launch = launch
         self._demo: Demo | None = None
         self._complaint: QMessageBox | None = None
         self.menus, self.alerts = Menus(self), Alerts(self)
         self._build()
-        self.setAcceptDrops(True)
-        self.alerts.tray.activated.connect(self._come_forward)
-        self.alerts.tray.messageClicked.connect(self._come_forward)
+        frame.dropped.connect(self.open_site)
+        frame.closing.connect(self._shut)
+        self.alerts.tray.activated.connect(frame.come_forward)
+        self.alerts.tray.messageClicked.connect(frame.come_forward)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._redraw)
-        if not self.restoreGeometry(self.preferences.state("geometry")):
-            room = self.screen().availableSize()
-            self.resize(room.boundedTo(_COMFORTABLE))
-            if room.width() <= _COMFORTABLE.width() or room.height() <= _COMFORTABLE.height():
-                self.setWindowState(Qt.WindowState.WindowMaximized)
         self._redraw()
         for root in launch.sites or ([] if launch.demo else self.preferences.paths("open")):
             self.open_site(root)
@@ -60,6 +54,7 @@ class Window(QMainWindow):
             self.open_demo()
         if not self.views:
             self.show_welcome()
+        frame.setCentralWidget(self)
 
     def _build(self) -> None:
         self.tabs = QTabBar(drawBase=False, expanding=False)
@@ -85,12 +80,11 @@ class Window(QMainWindow):
         # The menu bar's spare room, because every line counts on a 768-pixel screen.
         self._corner = QWidget()
         column(self._corner, row(self.read_only, self.place), margin=3)
-        self.menuBar().setCornerWidget(self._corner)
+        self.frame.menuBar().setCornerWidget(self._corner)
         top = row(
             self.tabs, self._add_site, None, *self.menus.buttons.values(), self.menus.more, self.search, spacing=4
         )
-        self.setCentralWidget(centre := QWidget())
-        column(centre, top, self._pages, margin=6, spacing=6)
+        column(self, top, self._pages, margin=6, spacing=6)
 
     @property
     def view(self) -> SiteView | None:
@@ -203,20 +197,15 @@ class Window(QMainWindow):
             self.alerts.observe(view, health)
         count = sum(len(health.alarms) for health in healths)
         title = f"{current.site.name} – Handoff Monitor" if current else "Handoff Monitor"
-        self.setWindowTitle((f"({count:,}) " if count else "") + title.replace("[*]", "[*][*]"))
+        self.frame.setWindowTitle((f"({count:,}) " if count else "") + title.replace("[*]", "[*][*]"))
         self.alerts.show_overall(healths, f"({count:,}) Handoff Monitor" if count else "Handoff Monitor")
         self.place.say(f"{_shortened(current.site.root)} · {current.freshness()}" if current else "")
         if (why := current.why_read_only() if current else "") != self.read_only.text():
             self.read_only.setText(why)
             self._corner.adjustSize()
-            self.menuBar().setCornerWidget(self._corner)
+            self.frame.menuBar().setCornerWidget(self._corner)
         self.search.setEnabled(bool(current))
         self.menus.enable(current)
-
-    def _come_forward(self) -> None:
-        self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
-        self.raise_()
-        self.activateWindow()
 
     def show_unexpected(self, error: BaseException) -> None:
         if self._complaint:  # an error that repeats must not bury the window
@@ -225,20 +214,7 @@ class Window(QMainWindow):
         self._complaint = tell(self, self.tr("Unexpected error"), text.format(error=repr(error)[:600], path=log_path()))
         self._complaint.finished.connect(lambda: setattr(self, "_complaint", None))
 
-    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if any(url.isLocalFile() for url in event.mimeData().urls()):
-            event.setDropAction(Qt.DropAction.CopyAction)  # never a move, after which the source could delete it
-            event.accept()
-
-    def dropEvent(self, event: QDropEvent) -> None:
-        event.setDropAction(Qt.DropAction.CopyAction)
-        event.accept()
-        for url in event.mimeData().urls()[:_RECENT]:
-            if url.isLocalFile():
-                self.open_site(url.toLocalFile())
-
-    def closeEvent(self, event: QCloseEvent) -> None:
-        self.preferences.setValue("geometry", self.saveGeometry())
+    def _shut(self) -> None:
         if self.view:
             self.view.panes.remember(self.preferences)
         self.preferences.sync()
@@ -251,7 +227,6 @@ class Window(QMainWindow):
             view.acting.idle.wait(max(deadline - time.monotonic(), 0))
         if self._demo:
             self._demo.stop()
-        super().closeEvent(event)
 
 
 def _shortened(path: str) -> str:

@@ -73,8 +73,8 @@ def _open(root):
     from handoff_gui.ui.launch import Launch
 
     application, window = start(Launch([root]))
-    window.showNormal()
-    window.resize(1366, 768)
+    window.frame.showNormal()
+    window.frame.resize(1366, 768)
     return application, window
 
 

@@ -1,6 +1,7 @@
 import pytest
 from PySide6.QtCore import Qt
 
+from handoff_gui.ui.frame import Frame
 from handoff_gui.ui.launch import Launch
 from handoff_gui.ui.window import Window
 
@@ -67,7 +68,7 @@ class Operator:
     def menu(self, text):
         (action,) = [
             a
-            for menu in self.window.menuBar().actions()
+            for menu in self.window.frame.menuBar().actions()
             for a in menu.menu().actions()
             if text in a.text().replace("&", "")
         ]
@@ -80,9 +81,9 @@ def open_window(qtbot):
     windows = []
 
     def start(*sites, loaded=True, **options):
-        windows.append(window := Window(Launch([str(site) for site in sites], **{"grace": 0} | options)))
-        window.showNormal()
-        window.resize(1366, 740)
+        windows.append(window := Window(Frame(), Launch([str(site) for site in sites], **{"grace": 0} | options)))
+        window.frame.showNormal()
+        window.frame.resize(1366, 740)
         operator = Operator(qtbot, window)
         if loaded and window.views:
             operator.wait(lambda: all(view.scene and view.scene.status.archive for view in window.views))
@@ -90,8 +91,8 @@ def open_window(qtbot):
 
     yield start
     for window in windows:
-        window.close()
+        window.frame.close()
         for view in window.views:
             view.shut(wait=5)
-        window.deleteLater()
+        window.frame.deleteLater()
     qtbot.wait(1)

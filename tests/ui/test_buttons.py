@@ -109,7 +109,7 @@ def test_a_stale_lock_is_released_from_the_menu(folder, open_window):
     user.menu("Release…")
     user.confirm()
     assert (user.result, (folder / "nightly.lock.json").exists()) == ("Released nightly.lock.json.", False)
-    user.wait(lambda: user.window.windowTitle() == "site – Handoff Monitor")
+    user.wait(lambda: user.window.frame.windowTitle() == "site – Handoff Monitor")
 
 
 def test_when_a_colleague_was_first_the_result_says_who_and_what_is_true_now(folder, open_window):

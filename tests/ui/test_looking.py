@@ -133,12 +133,12 @@ def test_a_waiting_bundle_is_verified_in_the_background(folder, open_window):
 def test_an_acknowledgement_takes_a_problem_out_of_the_count(folder, open_window, qtbot):
     folder.fail("a.csv")
     user = open_window(folder)
-    assert user.window.windowTitle() == "(1) site – Handoff Monitor"
+    assert user.window.frame.windowTitle() == "(1) site – Handoff Monitor"
     user.click_row(user.panes.attention, "a.csv")
     user.menu("Acknowledge…")
     qtbot.keyClicks(user.dialog(AcknowledgeDialog).note, "DBA is on it\r")
     user.wait(lambda: "DBA is on it" in user.problems()[0])
-    assert (user.window.windowTitle(), user.window.tabs.tabText(0)) == (
+    assert (user.window.frame.windowTitle(), user.window.tabs.tabText(0)) == (
         "site – Handoff Monitor",
         "site · 1 acknowledged",
     )

@@ -1,22 +1,25 @@
+import subprocess
 import sys
 import threading
 
 import pytest
-from PySide6.QtGui import QGuiApplication
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QMessageBox
 
 from handoff_gui.ui import theme
 from handoff_gui.ui.arrivals_dialog import ArrivalsDialog
 from handoff_gui.ui.crashes import catch_unexpected
 from handoff_gui.ui.settings_dialog import SettingsDialog
+from tests.sites import PROJECT
 
 
 def test_with_no_argument_it_offers_to_pick_a_site_and_next_time_reopens_it(folder, open_window, qtbot):
     user = open_window()
-    assert (user.view, user.window.windowTitle()) == (None, "Handoff Monitor")
+    assert (user.view, user.window.frame.windowTitle()) == (None, "Handoff Monitor")
     user.window.welcome.path.setText(f'"{folder}/"')
     qtbot.keyClicks(user.window.welcome.path, "\r")
-    user.window.close()
+    user.window.frame.close()
     assert open_window().view.site.root == str(folder)
 
 
@@ -24,7 +27,7 @@ def test_layout_columns_and_theme_are_remembered(folder, open_window):
     user = open_window(folder)
     user.panes.stages["incoming"].setColumnWidth(1, 171)
     user.window.set_theme("dark")
-    user.window.close()
+    user.window.frame.close()
     theme.apply("light")
     again = open_window(folder)
     assert (
@@ -39,7 +42,7 @@ def test_it_fits_a_small_screen(folder, open_window):
         folder.put(f"error/{number}.csv.err", "abcdefghijkl"[number] * 250)
     user = open_window(folder)
     user.view.result.tell("ok", "Done.")
-    smallest = user.window.minimumSizeHint()
+    smallest = user.window.frame.minimumSizeHint()
     assert (len(user.problems()), smallest.width() <= 1366, smallest.height() <= 690) == (12, True, True)
 
 
@@ -119,3 +122,20 @@ def test_an_unexpected_error_is_logged_and_shown_and_the_window_stays_up(folder,
 def test_of_several_sites_the_first_is_shown(folder, open_window, tmp_path):
     (tmp_path / "other/incoming").mkdir(parents=True)
     assert open_window(folder, tmp_path / "other").view.site.root == str(folder)
+
+
+def test_a_dropped_folder_opens_and_is_never_taken_as_a_move(folder, open_window):
+    user, dropped = open_window(), QMimeData()
+    dropped.setUrls([QUrl.fromLocalFile(str(folder))])
+    actions = Qt.DropAction.MoveAction | Qt.DropAction.CopyAction
+    drop = QDropEvent(QPointF(), actions, dropped, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ShiftModifier)
+    user.window.frame.dropEvent(drop)
+    assert (user.view.site.root, drop.dropAction()) == (str(folder), Qt.DropAction.CopyAction)
+
+
+def test_the_frame_does_not_wait_for_the_monitor_to_load():
+    code = "import sys, handoff_gui.ui.main, handoff_gui.ui.application; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=PROJECT, text=True).split()
+    assert {"handoff_gui.ui.frame", "msgspec", "watchdog", "handoff_gui.core.site"} & {*loaded} == {
+        "handoff_gui.ui.frame"
+    }

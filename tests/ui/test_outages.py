@@ -38,7 +38,7 @@ def test_a_dead_share_keeps_its_last_picture_stalls_only_itself_and_recovers(
     monkeypatch.setattr("handoff_gui.monitor.live.STALL_SECONDS", 0.5)
     other = Folder(tmp_path / "other")
     folder.fail("a.csv")
-    user = open_window(other, folder)
+    user = open_window(folder, other)
     share = Share(user.view.site.disk)
     share.answering.clear() if how == "hangs" else setattr(share, "failing", True)
     try:
@@ -49,7 +49,7 @@ def test_a_dead_share_keeps_its_last_picture_stalls_only_itself_and_recovers(
         assert not user.window.menus.buttons["retry"].isEnabled()
         other.put("error/b.csv")
         user.wait(
-            lambda: [user.window.tabs.tabText(tab) for tab in (0, 1)] == ["other · 1 problem", "site · not readable"]
+            lambda: [user.window.tabs.tabText(tab) for tab in (0, 1)] == ["site · not readable", "other · 1 problem"]
         )
     finally:
         share.failing = False

@@ -1,0 +1,51 @@
+"""The top-level frame. It imports little, so that it is on the screen while the rest loads."""
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QLabel, QMainWindow
+
+from . import theme
+from .preferences import Preferences
+
+_COMFORTABLE = QSize(1600, 960)
+_MOST_DROPPED = 8
+
+
+class Frame(QMainWindow):
+    closing = Signal()
+    dropped = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.preferences = Preferences()
+        theme.apply(self.preferences.theme)
+        self.setWindowTitle(self.tr("Starting… – Handoff Monitor"))
+        self.setCentralWidget(QLabel(self.tr("Starting…"), alignment=Qt.AlignmentFlag.AlignCenter))
+        self.setAcceptDrops(True)
+        if not self.restoreGeometry(self.preferences.state("geometry")):
+            room = self.screen().availableSize()
+            self.resize(room.boundedTo(_COMFORTABLE))
+            if room.width() <= _COMFORTABLE.width() or room.height() <= _COMFORTABLE.height():
+                self.setWindowState(Qt.WindowState.WindowMaximized)
+
+    def come_forward(self) -> None:
+        self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
+        self.raise_()
+        self.activateWindow()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.setDropAction(Qt.DropAction.CopyAction)  # never a move, after which the source could delete it
+            event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+        for url in event.mimeData().urls()[:_MOST_DROPPED]:
+            if url.isLocalFile():
+                self.dropped.emit(url.toLocalFile())
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.preferences.setValue("geometry", self.saveGeometry())
+        self.closing.emit()
+        super().closeEvent(event)

@@ -47,7 +47,7 @@ def summary(status: Status, name: str) -> str:
         if note := cause.acknowledgement:
             lines.append(f"    Acknowledged by {note.who} until {exact(note.until)}: {note.note}")
     lines += ["No problems."] * (not status.causes)
-    if set_aside := snapshot.count(Stage.QUARANTINE):
+    if set_aside := snapshot.counts[Stage.QUARANTINE]:
         lines.append(f"Unresolved in quarantine: {counted(set_aside, 'item')}")
     lines += [f"Contact: {job.contact}"] * bool(job.contact)
     return "\n".join(map(printable, lines))

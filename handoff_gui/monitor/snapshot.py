@@ -83,6 +83,10 @@ class Snapshot:
         """Whether the folder itself proves that, for an item that no lease covers."""
         return item.run is not None or item.path.partition("/")[2].startswith(RESTORED)
 
-    def count(self, stage: Stage) -> int:
-        items = self.items[stage]
-        return len(items) if stage is Stage.QUARANTINE else len(items) - sum(item.temp for item in items)
+    @cached_property
+    def counts(self) -> dict[Stage, int]:
+        """Temp files are no bundles, but all that is quarantined counts."""
+        return {
+            stage: len(items) - (0 if stage is Stage.QUARANTINE else sum(item.temp for item in items))
+            for stage, items in self.items.items()
+        }

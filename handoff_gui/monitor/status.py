@@ -38,7 +38,7 @@ class Status:
     @property
     def counts(self) -> dict[Stage, int]:
         archived = self.archive.count if self.archive else 0
-        return {stage: archived if stage is Stage.ARCHIVE else self.snapshot.count(stage) for stage in Stage}
+        return {stage: archived if stage is Stage.ARCHIVE else self.snapshot.counts[stage] for stage in Stage}
 
     @property
     def exit_code(self) -> int:

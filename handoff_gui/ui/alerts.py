@@ -33,7 +33,7 @@ def health_of(view: SiteView) -> Health:
     if not (scene := view.scene):
         return Health("ready", "", {})
     causes = [cause for cause in scene.status.causes if not cause.acknowledgement]
-    set_aside = scene.snapshot.count(Stage.QUARANTINE)
+    set_aside = scene.snapshot.counts[Stage.QUARANTINE]
     counts = (
         (len(causes), translate("ui", "1 problem") if len(causes) == 1 else translate("ui", "{count} problems")),
         (len(scene.status.causes) - len(causes), translate("ui", "{count} acknowledged")),

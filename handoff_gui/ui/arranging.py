@@ -49,6 +49,7 @@ class Arranger:
 
     def arrange(self, scene: Scene, wishes: Wishes) -> Arrangement:
         status, snapshot = scene.status, scene.snapshot
+        _ = snapshot.counts  # worked out here, and kept for the window's thread
         cause = next((cause for cause in status.causes if cause.key == wishes.cause), None)
         paths = set(cause.paths) if cause else set()
         leases = [lease for lease in snapshot.leases if lease.path in paths]

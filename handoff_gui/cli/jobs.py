@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 
 import click
 
@@ -73,7 +73,8 @@ def publish(
 
 class _Lines(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        click.echo(self.format(record), err=True)
+        with suppress(OSError):
+            click.echo(self.format(record), err=True)
 
     def format(self, record: logging.LogRecord) -> str:
         return f"{time.strftime('%H:%M:%S', time.localtime(record.created))} {printable(record.getMessage())}"

@@ -13,7 +13,6 @@ import click
 
 from ..core.errors import Unreachable
 from ..core.site import Site
-from ..monitor.local_settings import open_site
 
 T = TypeVar("T")
 
@@ -36,7 +35,7 @@ def on_site(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--settings", metavar="FILE", help="Use this file in place of the site's handoff.toml.")
     @wraps(command)
     def with_site(site: str, grace: float | None, settings: str | None, **others: Any) -> None:
-        command(open_site(site, grace, settings), **others)
+        command(Site(site, grace=grace, settings_file=settings), **others)
 
     return with_site
 

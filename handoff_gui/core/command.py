@@ -7,6 +7,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import IO
 
 from .errors import BadInput, Cancelled, HandlerFailed
@@ -66,7 +67,7 @@ class Command:
             code = self._children.wait(child)
             length = output.seek(0, os.SEEK_END)
             if length and self._echo:
-                with self._echo_lock:
+                with self._echo_lock, suppress(OSError):  # a closed pipe or a full log is no failure of the bundle
                     output.seek(0)
                     shutil.copyfileobj(output, self._echo)
                     self._echo.flush()

@@ -68,7 +68,8 @@ class Conventions:
     def __init__(self, files: Files) -> None:
         self.complete_when = files.complete_when
         self.markers = [Affix.of(pattern) for pattern in (*files.markers, MARKER)]
-        self.markers += [Affix.of(pattern, certain=False) for pattern in OTHER_MARKERS]
+        if files.complete_when == "marked":
+            self.markers += [Affix.of(pattern, certain=False) for pattern in OTHER_MARKERS]
         self._locks = [Affix.of(pattern) for pattern in (*files.locks, *LOCKS)]
         self.is_temp = _matcher((*TEMPS, *files.temps)).match
         self.is_clutter = _matcher((*CLUTTER, *files.ignore)).match
@@ -109,6 +110,8 @@ class Conventions:
             return "an unfinished upload"
         if any(style.certain and style.inside(name) for style in self.markers):
             return "a marker"
+        if self.complete_when != "marked" and name.lower().endswith((*CHECKSUMS, *REPORTS)):
+            return "another file's checksum or report"
         if self.locked_name(entry) is not None:
             return "a lock"
         if OUR_FOLDER.fullmatch(name) or name.lower().endswith((FAILURE_NOTE, QUARANTINE_NOTE)):

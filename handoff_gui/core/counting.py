@@ -22,22 +22,18 @@ def count_records(site: Site, path: str) -> tuple[int, ...]:
     if layout not in ("csv", "lines"):
         return ()
 
-    def consume(file: io.FileIO, _: Entry) -> int | None:
+    def consume(file: io.FileIO, _: Entry) -> tuple[int, ...]:
         buffered = io.BufferedReader(file)
         with io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)[:4]), "replace", newline="") as text:
             try:
-                return _count_rows(text) if layout == "csv" else sum(not line.isspace() for line in _lines(text))
+                return _count_rows(text) if layout == "csv" else (sum(not line.isspace() for line in _lines(text)),)
             except csv.Error:
-                return None
+                return ()
 
-    total = site.disk.stream(path, consume)
-    if total is None:
-        return ()
+    extra: tuple[int, ...] = (0,) if extension in _NEVER_A_HEADER else (1, 0) if layout == "csv" else (0, 1)
     if rules.extra_lines is not None:
-        return (max(total - rules.extra_lines, 0),)
-    if extension in _NEVER_A_HEADER or not total:
-        return (total,)
-    return (total - 1, total) if layout == "csv" else (total, total - 1)
+        extra = (rules.extra_lines,)
+    return tuple({max(total - lines, 0): None for total in site.disk.stream(path, consume) for lines in extra})
 
 
 def _lines(text: io.TextIOWrapper) -> Iterator[str]:
@@ -47,9 +43,17 @@ def _lines(text: io.TextIOWrapper) -> Iterator[str]:
         yield line
 
 
-def _count_rows(text: io.TextIOWrapper) -> int:
+def _count_rows(text: io.TextIOWrapper) -> tuple[int, int]:
+    """Without and with the rows of empty cells, which are padding to one sender and records to another."""
     sample = text.read(4096)
     text.seek(0)
     separator = max(",;\t|", key=(sample.partition("\n")[0] + sample[:1]).count)
     rows = csv.reader(_lines(text), delimiter=separator, strict=True)
-    return sum(1 for row in rows if any(cell.strip() for cell in row) and not row[0].startswith(("sep=", "\x1a")))
+    filled = empty = 0
+    for row in rows:
+        if row and not row[0].startswith(("sep=", "\x1a")):
+            if any(cell.strip() for cell in row):
+                filled += 1
+            elif len(row) > 1 or not row[0]:
+                empty += 1
+    return filled, filled + empty

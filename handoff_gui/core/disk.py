@@ -11,7 +11,18 @@ from itertools import compress
 from typing import Any, TypeVar
 
 from .entry import Entry, Kind, parent
-from .errors import Denied, HandoffError, InUse, Missing, NameTaken, NoSpace, StorageError, Unreachable, Unreadable
+from .errors import (
+    BadName,
+    Denied,
+    HandoffError,
+    InUse,
+    Missing,
+    NameTaken,
+    NoSpace,
+    StorageError,
+    Unreachable,
+    Unreadable,
+)
 from .os_errors import explain, means_missing
 from .parallel import overlapped
 from .retry import keep_trying
@@ -123,7 +134,7 @@ class Disk:
         try:
             call: Callable[..., Entry] = self.native.stat
             return self._or_outage("look at", path, call, self.locate(path), folder, name)
-        except Missing:
+        except (Missing, BadName):
             return None
 
     def _reading(self, path: str, use: Callable[[int], T]) -> T:

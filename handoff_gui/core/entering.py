@@ -15,9 +15,14 @@ from .records import encode
 from .retry import keep_trying
 from .site import Site, Stage
 
+_LONGEST_NAME = 255
+
 
 def reservation_path(folder: str, name: str) -> str:
-    return join(folder, name.casefold() + RESERVATION)
+    folded = name.casefold()
+    while len(folded.encode(errors="replace")) + len(RESERVATION) > _LONGEST_NAME:
+        folded = folded[:-1]  # two long names then share a reservation, and take turns
+    return join(folder, folded + RESERVATION)
 
 
 def reserve(site: Site, folder: str, name: str, content: bytes, durable: bool = False) -> bool:

@@ -45,3 +45,10 @@ def parent(path: str) -> str:
 
 def is_within(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(folder + "/")
+
+
+def arrival(payload: Entry | None, marker: Entry) -> float:
+    """A payload may keep its sender's date, and a marker that is copied from a blank keeps the blank's."""
+    if payload and marker.modified < payload.modified <= payload.changed:
+        return payload.modified
+    return marker.modified

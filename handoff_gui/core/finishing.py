@@ -5,7 +5,7 @@ from datetime import datetime
 from .conventions import FAILURE_NOTE
 from .entering import sender_of
 from .entry import join
-from .errors import NameTaken
+from .errors import BadName, NameTaken
 from .item import Failure, Item
 from .ledger import Record
 from .moving import shelve
@@ -40,6 +40,8 @@ class Finisher:
         except NameTaken:  # left by a try that was cut off
             if not disk.read(note):
                 disk.rewrite(note, encode(failure))
+        except BadName:
+            pass  # the name leaves no room for a note's ending; the ledger has the cause
         return shelve(self.site, item, folder, self._checked)
 
 

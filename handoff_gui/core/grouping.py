@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 
 from .conventions import (
+    CHECKSUMS,
     COMPANIONS,
     FAILURE_NOTE,
     FOLDER_MARKERS,
@@ -129,8 +130,7 @@ class _Leftovers:
         by_stem = _by_stem([loose for loose in payloads if not loose.marker]) if unmatched else {}
         whole = {group.name.lower(): group for group in (*self.found.groups, *payloads) if group.marker}
         for entry, name, sure in unmatched:
-            # `a.csv.done` is never the marker of `a.csv.gz`.
-            owners = [] if _EXTENSION.search(name) else by_stem.get(name.lower(), [])
+            owners = by_stem.get(name.lower(), []) if may_stand_for_a_payload(name) else []
             if name.lower() in whole and sure:
                 whole[name.lower()].companions += (entry,)
             elif sure and len(owners) == 1 and not owners[0].marker:
@@ -150,12 +150,17 @@ class _Leftovers:
             name = entry.name[: -len(ending)]
             owner = exact.get(name) or by_name.get(name.lower())
             owners = by_stem.get(name.lower(), [])
-            if not owner and len(owners) == 1 and self.finished and ending in REPORTS:
+            if not owner and len(owners) == 1 and (ending in CHECKSUMS or (self.finished and ending in REPORTS)):
                 owner = owners[0]
             if owner:
                 owner.companions += (entry,)
             elif ending not in (FAILURE_NOTE, QUARANTINE_NOTE):  # a note alone is what a crash leaves; it is harmless
                 exact[entry.name] = self.loose[entry.name] = Group(entry.name, entry)
+
+
+def may_stand_for_a_payload(stem: str) -> bool:
+    """`a.csv.done` is never the marker of `a.csv.gz`."""
+    return not _EXTENSION.search(stem)
 
 
 def _by_stem(groups: list[Group]) -> dict[str, list[Group]]:

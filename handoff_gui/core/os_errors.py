@@ -2,7 +2,7 @@
 
 import errno
 
-from .errors import Denied, HandoffError, InUse, Missing, NameTaken, NoSpace, Unreachable, Unreadable
+from .errors import BadName, Denied, HandoffError, InUse, Missing, NameTaken, NoSpace, Unreachable, Unreadable
 
 Meaning = tuple[type[HandoffError], str]
 
@@ -13,7 +13,7 @@ _DENIED: Meaning = (Denied, "permission is denied")
 _READ_ONLY: Meaning = (Denied, "the share is read-only")
 _FULL: Meaning = (NoSpace, "the disk is full")
 _OTHER_VOLUME: Meaning = (Denied, "the target is on another volume, and a site's folders must share one")
-_BAD_NAME: Meaning = (Unreadable, "the name is too long or not allowed here")
+_BAD_NAME: Meaning = (BadName, "the name is too long or not allowed here")
 _NOT_A_FILE: Meaning = (Unreadable, "it is not a plain file")
 _BLOCKED: Meaning = (Unreadable, "the antivirus program has blocked it")
 _DAMAGED: Meaning = (Unreadable, "it is damaged on the disk")

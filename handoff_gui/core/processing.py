@@ -3,7 +3,7 @@
 import logging
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -152,7 +152,11 @@ class Processor:
         location = disk.display(item.path)
         path = Path(location if len(location) < _WINDOWS_PATH_LIMIT else disk.locate(item.path))
         try:
-            self._handler(Job(path, item.name, manifest.idempotency_key, manifest, attempt, self.run.lost, transaction))
+            job = Job(path, item.name, manifest.idempotency_key, manifest, attempt, self.run.lost, transaction)
+            if isinstance(unrun := self._handler(job), Coroutine | Generator | AsyncGenerator):
+                if not isinstance(unrun, AsyncGenerator):
+                    unrun.close()
+                raise HandlerFailed("its handler returned a coroutine or a generator, which nothing runs")
         except HandlerFailed:
             raise
         except Cancelled:

@@ -51,19 +51,22 @@ class Delivery:
 
     def __init__(self, site: Site, name: str, key: str | None, record_count: int | None, sender: str) -> None:
         require_name(site, name)
-        if key is not None and not (key.strip() and len(key) <= MAX_KEY_LENGTH):
-            raise BadInput(f"A key has between 1 and {MAX_KEY_LENGTH} characters.")
+        if key is not None and not (isinstance(key, str) and key.strip() and len(key) <= MAX_KEY_LENGTH):
+            raise BadInput(f"A key is text of between 1 and {MAX_KEY_LENGTH} characters.")
+        if record_count is not None and not (type(record_count) is int and record_count >= 0):
+            raise BadInput(f"A record count is a whole number from 0 up, not {record_count!r}.")
         if sender:
-            require_portable(sender, "A sender's folder")
+            require_name(site, sender, "A sender's folder")
             if not site.settings.folders.per_sender:
                 raise BadInput(f"{site.root} has no folder for each sender: `per_sender` is not set in its settings.")
-        site.refuse_stage_folder()
+        site.require_site_or_empty()
         self.site = site
         self.name = name
         self.folder = join(site.folder(Stage.INCOMING), sender)
         self.path = join(self.folder, name)
         self.temp = f"{self.path}.{unique_token()}.tmp"
         self.manifest = Manifest(name, idempotency_key=key or os.urandom(16).hex(), record_count=record_count)
+        self._has_key = key is not None
         self._marker = site.conventions.marker_for(name)
         if not site.layout.named(self.folder):
             site.disk.refuse_link(self.path)
@@ -78,12 +81,20 @@ class Delivery:
 
     @contextmanager
     def as_file(self) -> Iterator[BinaryIO]:
+        if not (marked := self.site.conventions.complete_when == "marked"):
+            if self._has_key or self.manifest.record_count is not None:
+                raise BadInput(
+                    f"{self.site.root} has no markers, so a file there can carry no key and no record count."
+                )
+            self.manifest = replace(self.manifest, idempotency_key=None)
         with self._writing(self.temp) as (counted, file):
             yield file
         self._complete(counted.size, counted.hash.hexdigest())
-        self._reveal(marked=self.site.conventions.complete_when == "marked")
+        self._reveal(marked)
 
     def as_folder(self, source: Disk, members: list[Entry]) -> None:
+        if self.manifest.record_count is not None:
+            raise BadInput(f"{self.name} is a folder, and a record count is checked only for a file.")
         disk, listed = self.site.disk, []
         disk.make_folder(self.temp)
         try:
@@ -145,10 +156,10 @@ class Delivery:
                 (disk.remove_folder if entry.kind is Kind.FOLDER else disk.remove)(entry.path)
 
 
-def require_name(site: Site, name: str) -> None:
-    require_portable(name, "A bundle")
+def require_name(site: Site, name: str, what: str = "A bundle") -> None:
+    require_portable(name, what)
     if taken_for := site.conventions.misreading(name):
-        raise BadInput(f"A bundle cannot be named {name!r}: workers would take it for {taken_for}.")
+        raise BadInput(f"{what} cannot be named {name!r}: workers would take it for {taken_for}.")
 
 
 def _copy(source: Disk, entry: Entry, file: BinaryIO) -> None:

@@ -13,6 +13,7 @@ from .disk import Disk
 from .entry import Entry, Kind, join
 from .environment import Clock, Identity, unique_token
 from .errors import BadInput, NotASite, ReadOnly, StorageError, Unreachable, Unreadable
+from .own_folders import local_settings_file
 from .settings import FILE_NAME, Settings, Waits, parse_settings
 
 if TYPE_CHECKING:
@@ -42,8 +43,8 @@ def clean_path(typed: Location) -> str:
 class Site:
     """Nothing touches the share until the site is first used.
 
-    `grace` replaces every waiting time. `settings_file` is used in place of the site's own `handoff.toml`,
-    and `spare_settings_file`, if it exists, where the site has none.
+    `grace` replaces every waiting time. `settings_file` is used in place of the site's own `handoff.toml`.
+    That in turn wins over settings kept on this machine, so that colleagues see the same.
     """
 
     def __init__(
@@ -52,7 +53,6 @@ class Site:
         *,
         grace: float | None = None,
         settings_file: Location | None = None,
-        spare_settings_file: Location | None = None,
         clock: Clock | None = None,
         identity: Identity | None = None,
     ) -> None:
@@ -62,7 +62,7 @@ class Site:
         self.clock = clock or Clock()
         self.identity = identity or Identity.of_this_process()
         self.settings_file = clean_path(settings_file) if settings_file else None
-        self.spare_settings_file = clean_path(spare_settings_file) if spare_settings_file else None
+        self.spare_settings_file = local_settings_file(self.root)
         self.opened_ledger: tuple[Home, Ledger] | None = None
         self._grace = grace
         self._layout: Layout | None = None
@@ -152,6 +152,17 @@ class Site:
         if not any(entry.name.lower().endswith(".lock.json") for entry in layout.entries):
             self.refuse_stage_folder()
             raise NotASite(f"{self.root} is not a site: it has none of the folders {', '.join(stages)}.")
+
+    def require_site_or_empty(self) -> None:
+        """Senders and workers make the folders that they need, which would hide a wrong path for good."""
+        self.refuse_stage_folder()
+        try:
+            self.require_site()
+        except NotASite:
+            ours = (self.settings.folders.ledger.lower(), self.settings.folders.leases.lower())
+            names = [entry.name for entry in self.reload().entries]
+            if any(name.lower() not in ours and not self.conventions.is_clutter(name) for name in names):
+                self.require_site()
 
     def refuse_stage_folder(self) -> None:
         if self.name.lower() in set(Stage) and not self.layout.named(self.settings.folders.incoming):

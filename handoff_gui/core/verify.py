@@ -131,4 +131,7 @@ def _verify_folder(site: Site, item: Item, progress: Progress | None) -> Verdict
                 return Verdict(Fault("size-mismatch", f"it holds {path}, which its manifest does not list"))
             digests[path] = hash_file(site, entry.path, progress=progress)[1]["sha256"]
     checked = ("hash",) if listed and all(member.hash for member in listed) else ()
-    return Verdict(None, folder_hash(digests.items()), checked)
+    # Only its sender knows how a figure for the whole folder was made.
+    stated = {"size": item.manifest.size, "hash": item.manifest.hash, "record count": item.manifest.record_count}
+    unchecked = () if listed else tuple(name for name, value in stated.items() if value is not None)
+    return Verdict(None, folder_hash(digests.items()), checked, unchecked)

@@ -7,6 +7,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction
 from typing import TYPE_CHECKING, cast
 
 from msgspec.structs import replace
@@ -61,6 +62,8 @@ class Worker:
     ) -> None:
         require_portable(name, "A worker")
         require_term(lease)
+        if iscoroutinefunction(handler) or isgeneratorfunction(handler) or isasyncgenfunction(handler):
+            raise BadInput("A handler must do its work when it is called: it cannot be `async` or a generator.")
         if not 1 <= jobs <= MAX_JOBS:
             raise BadInput(f"A worker runs between 1 and {MAX_JOBS} jobs at once, not {jobs}.")
         if name.startswith((".", "~$")):
@@ -107,7 +110,7 @@ class Worker:
     def _holding_a_run(self) -> Iterator[None]:
         handler, name, lease, safe_to_repeat, transactional = self._settings
         site = self._site
-        site.refuse_stage_folder()
+        site.require_site_or_empty()
         if transactional and not site.settings.ledger.url:
             raise BadInput(f"A transactional worker needs a database: set `url` under `[ledger]` for {site.root}.")
         require_carried_over(site)

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from ..core.conventions import OUR_FOLDER
 from ..core.describe import describe
-from ..core.entry import Entry, Kind, is_within, join, parent
+from ..core.entry import Entry, Kind, arrival, is_within, join, parent
 from ..core.errors import InUse, Missing, StorageError, Unreachable, Unreadable
 from ..core.grouping import Group, exact_pairs, folder_marker, group, group_rest
 from ..core.item import Item
@@ -142,8 +142,7 @@ def _row(folder: str, name: str, payload: Entry | None, marker: Entry | None) ->
     first = payload or marker
     assert first
     size = first.size if payload and first.kind is _FILE else -1
-    # A payload may keep its sender's date, but a marker is written on arrival.
-    return Archived(folder, name, size, first.changed, marker.modified if marker else first.changed)
+    return Archived(folder, name, size, first.changed, arrival(payload, marker) if marker else first.changed)
 
 
 def archived_items(site: Site, paths: Sequence[str]) -> list[Item]:

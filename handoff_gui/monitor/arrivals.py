@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from itertools import takewhile
 
+from ..core.entry import arrival
 from ..core.item import Item
 from ..core.schedule import deadlines_around, read_zone
 from ..core.settings import Expected
@@ -17,7 +18,7 @@ from .words import duration
 
 
 def arrival_time(item: Item) -> float:
-    return item.marker.modified if item.marker else item.touched
+    return arrival(item.payload, item.marker) if item.marker else item.touched
 
 
 def check_arrivals(snapshot: Snapshot, archive: ArchiveView, found: Findings) -> None:

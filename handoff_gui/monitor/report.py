@@ -31,7 +31,7 @@ def read_since(text: str, now: float) -> float:
     clock = re.fullmatch(r"(\d\d?):(\d\d)", text)
     for back in (0, 86400):
         moment = read_time(f"{exact(now - back)[:10]} {int(clock[1]):02}:{clock[2]}" if clock else text)
-        if moment and (not clock or moment.timestamp() <= now):
+        if moment and 1971 <= moment.year <= 2999 and (not clock or moment.timestamp() <= now):
             return moment.timestamp()
     raise BadInput(f"{text!r} is not a time. Give one such as 12h, 22:00 or '2027-01-02 22:00'.")
 

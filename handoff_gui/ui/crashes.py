@@ -12,7 +12,7 @@ from types import TracebackType
 from typing import Any
 
 from .. import __version__
-from ..monitor.own_folders import log_folder
+from ..core.own_folders import log_folder
 
 log = logging.getLogger("handoff")
 

@@ -5,7 +5,7 @@ import os
 
 from PySide6.QtCore import QByteArray, QSettings
 
-from ..monitor.own_folders import config_folder
+from ..core.own_folders import config_folder
 
 
 class Preferences(QSettings):

@@ -11,7 +11,6 @@ from PySide6.QtWidgets import QLineEdit, QMessageBox, QStackedWidget, QTabBar, Q
 
 from ..core.errors import HandoffError
 from ..core.site import Site
-from ..monitor.local_settings import open_site
 from . import theme
 from .alerts import Alerts, health_of
 from .crashes import log_path
@@ -93,7 +92,7 @@ class Window(QWidget):
 
     def open_site(self, root: str) -> None:
         try:
-            site = open_site(root, self._launch.grace)
+            site = Site(root, grace=self._launch.grace)
         except HandoffError as error:
             tell(self, self.tr("Open a site"), str(error))
             return

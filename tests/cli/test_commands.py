@@ -204,3 +204,8 @@ def test_the_csv_report_opens_in_excel_with_no_formula(bad_night, tmp_path):
 def test_since_leaves_earlier_actions_out(bad_night, tmp_path):
     handoff("report", bad_night, "--output", tmp_path / "r.csv", "--since", "2099-01-01 00:00")
     assert '"action"' not in (tmp_path / "r.csv").read_text("utf-8")
+
+
+def test_a_report_since_an_impossible_year_is_refused(folder, tmp_path):
+    result = handoff("report", folder, "--output", tmp_path / "r.html", "--since", "0001-01-01")
+    assert (result.returncode, "is not a time" in result.stderr) == (2, True)

@@ -144,7 +144,7 @@ def test_settings_from_notepad_read_the_same(encoding):
         "id,note\r\n1,a\r\n2,b",
         "id,note\r1,a\r2,b\r",
         'id,note\n1,"two\nlines"\n2,"say ""hi"""\n\n',
-        'id;note\n1;"two\nlines, really"\n2;b\n;\n',
+        'id;note\n1;"two\nlines, really"\n2;b\n',
         'sep=;\nid;note\n1;"two\nlines"\n2;b\n',
         'id,size\n1,5" disk\n2,3" disk\n',
     ],

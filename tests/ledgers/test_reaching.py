@@ -42,7 +42,7 @@ def test_a_database_that_is_down_is_a_problem_while_the_folders_are_still_shown_
             snapshot = scanner.scan(thorough=False)
             (problem,) = diagnose(snapshot)
             assert (problem.code, "does not answer" in problem.message) == ("unreachable", True)
-            assert (snapshot.count("incoming"), handoff("status", ready).returncode) == (2, 3)
+            assert (snapshot.counts["incoming"], handoff("status", ready).returncode) == (2, 3)
             assert not worker.done()
         assert worker.result() == ["b.csv"]
     assert diagnose(scanner.scan(thorough=False)) == []
@@ -63,7 +63,7 @@ def test_a_database_that_hangs_does_not_hold_the_scan(ready, ledger_url, monkeyp
     try:
         for _ in range(2):
             assert [trouble.path for trouble in scanner.scan().troubles] == ["ledger"]
-        assert scanner.last.count("incoming") == 1
+        assert scanner.last.counts["incoming"] == 1
     finally:
         for pid in backends:
             os.kill(pid, signal.SIGCONT)

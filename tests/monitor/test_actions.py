@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from handoff_gui.core.errors import BadInput, Changed, ReadOnly
-from handoff_gui.monitor.actions import Answers, Choice, apply
+from handoff_gui.monitor.actions import Answers, Choice, apply, plan
 from tests.sites import BODY, HOUR, manifest
 
 
@@ -239,3 +239,10 @@ def test_read_only_settings_refuse_every_action(folder):
     with pytest.raises(ReadOnly, match="read-only"):
         folder.act("retry", "error")
     assert folder.names("error") == ["a.csv"]
+
+
+def test_plan_takes_one_path_as_text_and_names_the_actions_if_given_another(folder):
+    folder.fail("a.csv")
+    assert [step.what for step in plan(folder, "retry", "error").steps] == ["return to incoming"]
+    with pytest.raises(BadInput, match="There are: reclaim"):
+        plan(folder, "undo", "error")

@@ -229,3 +229,30 @@ def test_a_jobs_log_lines_about_the_bundle_are_in_its_details(folder):
     folder.bundle("error/a.csv")
     (item,) = folder.status().snapshot.items["error"]
     assert read_details(folder.site(), item).log_lines == ["02:40 A.CSV: no such customer"]
+
+
+@pytest.mark.parametrize(("name", "beside"), [("b.tar.gz", []), ("a.csv", ["a.xml"])])
+def test_a_vouched_payload_runs_also_where_a_marker_named_by_its_stem_would_not_do(folder, name, beside):
+    for each in ("x.csv", name, *beside):
+        folder.put(f"incoming/{each}")
+    folder.put("incoming/x.done", b"")
+    assert folder.act("vouch", f"incoming/{name}", reason="confirmed").done
+    assert sorted(folder.drain()) == [name, "x.csv"]
+
+
+def test_retry_refuses_a_marker_that_would_fit_another_waiting_payload(folder):
+    for path, content in (("error/a.csv", "1"), ("error/a.done", ""), ("incoming/a.xml", "2")):
+        folder.put(path, content)
+    (refused,) = folder.act("retry", "error").refused
+    assert ("incoming/a.xml" in str(refused.error), folder.files("incoming")) == (True, ["a.xml"])
+
+
+@pytest.mark.parametrize("length", [244, 250])
+def test_a_name_with_no_room_for_our_endings_can_fail_be_retried_and_be_set_aside(folder, length):
+    name, disk = "n" * length, folder.site().disk
+    for part, content in ((name, b"1"), (f"{name}.done", b"")):
+        disk.create(f"incoming/{part}", content)
+    assert folder.drain(lambda job: 1 / 0) == [name]
+    for action, stage in (("retry", "error"), ("quarantine", "incoming"), ("restore", "quarantine")):
+        assert len(folder.act(action, stage, reason="why not").done) == 1
+    assert folder.drain() == [name]

@@ -145,7 +145,7 @@ def test_a_routine_rescan_opens_nothing_that_has_not_changed_and_sees_what_has(f
     folder.lease("processing/w1/lock.json", "next")
     folder.bundle("incoming/b.csv")
     snapshot = scanner.scan(thorough=False)
-    assert ([each.owner_id for each in snapshot.leases], snapshot.count("incoming")) == (["next"], 2)
+    assert ([each.owner_id for each in snapshot.leases], snapshot.counts["incoming"]) == (["next"], 2)
 
 
 @pytest.mark.parametrize("code", SEVERITIES)

@@ -131,3 +131,20 @@ def test_requeued_bundles_are_followed_to_their_fates(folder):
     folder.drain(lambda job: 1 / (job.name == "a.csv"))
     found = folder.status(archive_rows=True, later=120)
     assert follow(items, since, found.snapshot, found.archive) == {"archived": 1, "failed again": 1, "not picked up": 1}
+
+
+def test_replay_runs_the_accepted_correction_and_never_the_version_that_it_replaced(folder):
+    for body in (b"wrong", b"right"):
+        folder.publish("a.csv", body, key="k")
+        folder.act("accept", "incoming", reason="corrected")
+        folder.drain()
+    result, replayed = folder.act("replay", "archive", reason="restored"), []
+    folder.drain(lambda job: replayed.append(job.path.read_bytes()))
+    assert (replayed, "a correction" in str(result.refused[0].error)) == ([b"right"], True)
+
+
+def test_dismissing_a_bundle_in_doubt_warns_that_a_resend_will_wait(folder):
+    folder.publish("a.csv", key="k")
+    folder.dead_worker(started=["a.csv"])
+    folder.act("quarantine", "processing", reason="unsure")
+    assert any("a resend will wait" in warning for warning in folder.plan("dismiss", "quarantine").warnings)

@@ -1,5 +1,5 @@
 import os
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 import pytest
@@ -97,3 +97,14 @@ def test_backlog_is_an_alarm_only_once_the_job_has_had_time_to_run(folder, now, 
     assert [
         problem.code for problem in diagnose(Snapshot("site", at(f"2099-01-01T{now}Z"), settings, items))
     ] == expected
+
+
+@pytest.mark.parametrize("old", ["orders-1.csv", "orders-1.csv.done"])
+def test_a_file_has_arrived_although_its_payload_or_its_marker_keeps_an_old_date(folder, old):
+    due = datetime.now(UTC) - timedelta(minutes=10)
+    folder.put("handoff.toml", f"[[expect]]\npattern = 'orders-*'\nschedule = '{due:%H:%M}'\ntime_zone = 'UTC'")
+    folder.bundle("incoming/orders-1.csv")
+    folder.age(f"incoming/{old}", 3 * 86400)
+    assert folder.codes() == set()
+    folder.drain()
+    assert folder.codes() == set()

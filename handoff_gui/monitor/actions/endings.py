@@ -24,6 +24,8 @@ from .retry import examine
 from .selection import Selection, site_path
 
 REPEATS = "Each runs again in full. Replay only what the receiving system has lost."
+NEVER_RUNS = "It will never run, and its key is left as it is. The file is kept in .handoff/dismissed."
+RESEND_WAITS = "Its key is in flight or in doubt, so a resend will wait until that is settled."
 
 
 def plan_replay(selection: Selection) -> list[Step]:
@@ -40,6 +42,8 @@ def plan_replay(selection: Selection) -> list[Step]:
         key = item.manifest.idempotency_key
         if isinstance(verdict, Step):
             steps.append(verdict)
+        elif _is_superseded(state, verdict.hash):
+            steps.append(refuse(item, "Its key was last done with other content, a correction. Replay that one."))
         elif key and key in keys:
             steps.append(refuse(item, f"Its key is replayed by {keys[key]}."))
         elif state.unfinished:
@@ -52,6 +56,11 @@ def plan_replay(selection: Selection) -> list[Step]:
             run = partial(_replay, selection, item, state)
             steps.append(Step(item.path, "copy to incoming", run, item, "", warnings, Need.REASON))
     return steps
+
+
+def _is_superseded(state: KeyState, digest: str | None) -> bool:
+    done = next((record for record in reversed(state.history) if record.event is Event.DONE), None)
+    return bool(done and done.hash and digest and done.hash != digest)
 
 
 def _replay(selection: Selection, item: Item, state: KeyState, context: Context) -> str:
@@ -136,11 +145,14 @@ def plan_dismiss(selection: Selection) -> list[Step]:
         )
 
     selection.refuse_leases()
-    warnings = ("It will never run, and its key stays open for a resend. The file is kept in .handoff/dismissed.",)
-    return [
-        Step(item.path, "dismiss", partial(_dismiss, item), item, "", warnings, Need.REASON)
-        for item in selection.items(objection)
-    ]
+    items = selection.items(objection)
+    keys = list({key for item in items if (key := item.manifest.idempotency_key)})
+    doubtful = {key for key, state in zip(keys, selection.site.ledger.states(keys), strict=True) if state.unfinished}
+    steps = []
+    for item in items:
+        warnings = (NEVER_RUNS, *(RESEND_WAITS,) * (item.manifest.idempotency_key in doubtful))
+        steps.append(Step(item.path, "dismiss", partial(_dismiss, item), item, "", warnings, Need.REASON))
+    return steps
 
 
 def _dismiss(item: Item, context: Context) -> str:

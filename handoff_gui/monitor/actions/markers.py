@@ -5,10 +5,11 @@ from collections import Counter
 from msgspec.structs import replace
 
 from ...core.entry import join
+from ...core.grouping import may_stand_for_a_payload
 from ...core.item import Item
 from ...core.moving import require_as_seen
 from ...core.sending import FOLDER_MANIFEST
-from .selection import Selection
+from .selection import Selection, stem_of
 
 
 def marker_path(selection: Selection, item: Item) -> str:
@@ -19,7 +20,7 @@ def marker_path(selection: Selection, item: Item) -> str:
     styles: Counter[tuple[str, str, bool]] = Counter()
     for other in list(selection.snapshot.by_path.values())[:200]:
         if other.payload and (marker := other.outer_marker):
-            for name, is_stem in ((other.name, False), (_stem(other.name), True)):
+            for name, is_stem in ((other.name, False), (stem_of(other.name), True)):
                 prefix, found, suffix = marker.name.partition(name)
                 if found:
                     styles[prefix, suffix, is_stem] += 1
@@ -27,11 +28,8 @@ def marker_path(selection: Selection, item: Item) -> str:
     if site.settings.files.markers or not styles:
         return join(item.folder, site.conventions.marker_for(item.name))
     prefix, suffix, is_stem = styles.most_common(1)[0][0]
-    return join(item.folder, prefix + (_stem(item.name) if is_stem else item.name) + suffix)
-
-
-def _stem(name: str) -> str:
-    return name.rpartition(".")[0] or name
+    is_stem = is_stem and may_stand_for_a_payload(stem_of(item.name)) and not selection.stem_twin(item)
+    return join(item.folder, prefix + (stem_of(item.name) if is_stem else item.name) + suffix)
 
 
 def with_marker(selection: Selection, item: Item) -> Item:

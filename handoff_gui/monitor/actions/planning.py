@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from ...core.entry import is_within
-from ...core.errors import HandoffError, Unreachable
+from ...core.errors import BadInput, HandoffError, Unreachable
 from ...core.journal import new_action_id
 from ...core.ledger_homes import follow_home
 from ...core.site import Location, Site
@@ -49,6 +49,9 @@ def plan(
 
     `may_write` lets that scan ask for the file server's time, where ours is plainly behind it.
     """
+    if action not in set(Action):
+        raise BadInput(f"There is no action {action!r}. There are: {', '.join(Action)}.")
+    paths = [paths] if isinstance(paths, str) else paths
     site, action = Site.of(site), Action(action)
     wanted = [path if snapshot and path in snapshot.by_path else site_path(site, path) for path in paths]
     snapshot = snapshot or _fresh_snapshot(site, may_write)

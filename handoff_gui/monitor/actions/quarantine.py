@@ -7,7 +7,7 @@ from functools import partial
 from ...core.conventions import OUR_FOLDER, QUARANTINE_NOTE, RESERVATION
 from ...core.entering import enter
 from ...core.entry import Kind, join, parent
-from ...core.errors import Denied, HandoffError
+from ...core.errors import BadName, Denied, HandoffError
 from ...core.item import Item, SetAside, run_of
 from ...core.moving import require_as_seen, shelve
 from ...core.records import encode, write_time
@@ -89,7 +89,9 @@ def setting_aside(item: Item, evidence: str, context: Context) -> str:
     folder = join(site.folder(Stage.QUARANTINE), context.shelf.place(names))
     reason = context.answers.reason.strip() or evidence or "no reason was given"
     note = SetAside(item.path, context.who, write_time(site.clock.now()), reason, item.payload is not None)
-    site.disk.create(note_path := join(folder, item.name + QUARANTINE_NOTE), encode(note), parents=True)
+    note_path = join(folder, item.name + QUARANTINE_NOTE)
+    with suppress(BadName):  # the name leaves no room for a note's ending; the journal has it all
+        site.disk.create(note_path, encode(note), parents=True)
     context.emptied.update((folder, *(part.folder for part in item.parts)))
     try:
         return shelve(site, travelling(item), folder, looked=True)

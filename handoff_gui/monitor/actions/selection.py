@@ -32,6 +32,10 @@ def site_path(site: Site, typed: str) -> str:
     return "/".join(parts)
 
 
+def stem_of(name: str) -> str:
+    return name.rpartition(".")[0] or name
+
+
 @dataclass
 class Selection:
     site: Site
@@ -143,5 +147,21 @@ class Selection:
             return ""
         if (path := join(home, item.name).lower()) in self._waiting_names:
             return f"{home} already holds a bundle named {item.name}, so this one stays in {parent(item.path)}."
+        marker = item.outer_marker
+        if marker and item.name.lower() not in marker.name.lower() and (twin := self.stem_twin(item)):
+            return f"Its marker, {marker.name}, could be taken for that of {twin}, so it stays in {parent(item.path)}."
         self._waiting_names.add(path)
         return ""
+
+    @lazy
+    def _waiting_by_stem(self) -> dict[str, list[Item]]:
+        by_stem: dict[str, list[Item]] = {}
+        for item in self.snapshot.items[Stage.INCOMING]:
+            if item.payload and not (item.temp or (item.marker and item.name in item.marker.name)):
+                by_stem.setdefault(join(item.folder, stem_of(item.name)).lower(), []).append(item)
+        return by_stem
+
+    def stem_twin(self, item: Item) -> str:
+        """Another payload in `incoming/` that a marker named by this item's stem would fit."""
+        twins = self._waiting_by_stem.get(join(home_of(self.site, item), stem_of(item.name)).lower(), [])
+        return next((twin.path for twin in twins if twin.path != item.path), "")

@@ -24,7 +24,7 @@ class Frame(QMainWindow):
         self.setAcceptDrops(True)
         if not self.restoreGeometry(self.preferences.state("geometry")):
             room = self.screen().availableSize()
-            self.resize(room.boundedTo(_COMFORTABLE))
+            self.resize((room * 0.9).boundedTo(_COMFORTABLE))  # the title bar and borders come on top
             if room.width() <= _COMFORTABLE.width() or room.height() <= _COMFORTABLE.height():
                 self.setWindowState(Qt.WindowState.WindowMaximized)
 

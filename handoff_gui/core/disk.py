@@ -34,6 +34,7 @@ else:
 
 T = TypeVar("T")
 RECORD_LIMIT = 1 << 20
+LONGEST_NAME = 255
 CHUNK = 1 << 20
 _FIRST_CHUNK = 1 << 14
 
@@ -233,6 +234,8 @@ class Disk:
     def create(self, path: str, data: bytes, durable: bool = False, parents: bool = False) -> None:
         """Create a small file exclusively: of any number of rivals, all but one get `NameTaken`."""
         won = False
+        if len(path.rpartition("/")[2]) > LONGEST_NAME:  # which some systems report as a missing folder
+            raise BadName(f"Cannot create {self.display(path)}: the name is too long.")
 
         def step() -> None:
             nonlocal won

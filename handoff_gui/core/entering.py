@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from .conventions import OUR_FOLDER, RESERVATION
+from .disk import LONGEST_NAME
 from .entry import Kind, join
 from .errors import Missing, NameTaken, Unreadable
 from .item import Item
@@ -15,12 +16,10 @@ from .records import encode
 from .retry import keep_trying
 from .site import Site, Stage
 
-_LONGEST_NAME = 255
-
 
 def reservation_path(folder: str, name: str) -> str:
     folded = name.casefold()
-    while len(folded.encode(errors="replace")) + len(RESERVATION) > _LONGEST_NAME:
+    while len(folded.encode(errors="replace")) + len(RESERVATION) > LONGEST_NAME:
         folded = folded[:-1]  # two long names then share a reservation, and take turns
     return join(folder, folded + RESERVATION)
 

@@ -5,7 +5,15 @@ import logging
 import sys
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEventLoop, QLocale, QMessageLogContext, QtMsgType, QTranslator, qInstallMessageHandler
+from PySide6.QtCore import (
+    QEventLoop,
+    QLocale,
+    QMessageLogContext,
+    QTimer,
+    QtMsgType,
+    QTranslator,
+    qInstallMessageHandler,
+)
 from PySide6.QtWidgets import QApplication
 
 from .. import resources
@@ -38,6 +46,10 @@ def start(launch: Launch) -> tuple[QApplication, "Window"]:
 
     window = Window(frame, launch)
     catch_unexpected(lambda error: post(window, lambda: window.show_unexpected(error)))
+    # Python runs a signal's handler only between its own calls, and an idle window makes none.
+    pulse = QTimer(application, interval=500)
+    pulse.timeout.connect(lambda: None)
+    pulse.start()
     gc.freeze()  # each full collection would otherwise go through all that Qt and the imports have made
     return application, window
 

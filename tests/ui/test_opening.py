@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
@@ -139,3 +140,19 @@ def test_the_frame_does_not_wait_for_the_monitor_to_load():
     assert {"handoff_gui.ui.frame", "msgspec", "watchdog", "handoff_gui.core.site"} & {*loaded} == {
         "handoff_gui.ui.frame"
     }
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows ends the process without asking")
+def test_an_idle_window_with_no_site_closes_when_it_is_told_to():
+    ready = "QTimer.singleShot(0, lambda: print(flush=True))"
+    lines = ["from PySide6.QtCore import QTimer", "from handoff_gui.ui import application, main"]
+    lines += ["start = application.start", f"application.start = lambda launch: (start(launch), {ready})[0]"]
+    code = "\n".join([*lines, "main.main([])"])
+    with subprocess.Popen([sys.executable, "-c", code], cwd=PROJECT, stdout=subprocess.PIPE) as program:
+        try:
+            program.stdout.readline()
+            time.sleep(0.3)  # until it is idle
+            program.terminate()
+            assert program.wait(30) == 0
+        finally:
+            program.kill()

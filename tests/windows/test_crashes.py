@@ -51,9 +51,11 @@ def test_logging_goes_on_when_another_window_keeps_the_log_from_rotating(private
     assert "still here" in (private_home / "handoff-gui.log").read_text("utf-8")
 
 
-def test_closing_runs_no_destructor_of_qts_and_keeps_what_was_copied(folder, private_home, qapp, qtbot):
+def test_closing_runs_no_destructor_of_qts_and_keeps_what_was_copied(folder, private_home, qapp):
+    qapp.clipboard().clear()  # while we own it, the other program would have to wait for us
     copy_and_close = "lambda: (Q.clipboard().setText(sys.argv[1]), Q.closeAllWindows())"
     lines = [START, "from PySide6.QtWidgets import QApplication as Q", ONCE_OPEN.format(copy_and_close), "main.main()"]
     assert subprocess.run([sys.executable, "-c", "\n".join(lines), folder], cwd=PROJECT).returncode == 0
     assert "destroyed before end of thread" not in (private_home / "handoff-gui.log").read_text("utf-8")
-    qtbot.waitUntil(lambda: qapp.clipboard().text() == str(folder), timeout=30_000)  # we may have owned it before
+    paste = "from PySide6.QtGui import QGuiApplication as Q; print(Q([]).clipboard().text())"
+    assert subprocess.check_output([sys.executable, "-c", paste], text=True).strip() == str(folder)

@@ -30,9 +30,12 @@ def count_records(site: Site, path: str) -> tuple[int, ...]:
             except csv.Error:
                 return ()
 
-    extra: tuple[int, ...] = (0,) if extension in _NEVER_A_HEADER else (1, 0) if layout == "csv" else (0, 1)
     if rules.extra_lines is not None:
-        extra = (rules.extra_lines,)
+        extra = [rules.extra_lines]
+    elif extension in _NEVER_A_HEADER:
+        extra = [0]
+    else:
+        extra = [1, 0] if layout == "csv" else [0, 1]
     return tuple({max(total - lines, 0): None for total in site.disk.stream(path, consume) for lines in extra})
 
 

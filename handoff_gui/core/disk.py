@@ -23,6 +23,7 @@ from .errors import (
     Unreachable,
     Unreadable,
 )
+from .names import LONGEST_NAME
 from .os_errors import explain, means_missing
 from .parallel import overlapped
 from .retry import keep_trying
@@ -34,7 +35,6 @@ else:
 
 T = TypeVar("T")
 RECORD_LIMIT = 1 << 20
-LONGEST_NAME = 255
 CHUNK = 1 << 20
 _FIRST_CHUNK = 1 << 14
 

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from .conventions import OUR_FOLDER, RESERVATION
-from .disk import LONGEST_NAME
 from .entry import Kind, join
 from .errors import Missing, NameTaken, Unreadable
 from .item import Item
 from .moving import move_first_part, move_other_parts, require_as_seen
+from .names import LONGEST_NAME
 from .records import encode
 from .retry import keep_trying
 from .site import Site, Stage

@@ -7,7 +7,7 @@ from .entry import Entry, Kind
 from .environment import unique_token
 from .errors import Missing, NameTaken, Unreadable
 from .ledger import NEW, Event, History, KeyState, Ledger, Record, digest_of
-from .names import objection
+from .names import LONGEST_NAME, objection
 from .parallel import overlapped
 from .records import decode, encode
 from .site import Site
@@ -34,7 +34,7 @@ class FolderLedger(Ledger):
         return f"{self.root}/attempts/{digest[:2]}/{digest[2:]}"
 
     def _processed(self, key: str) -> str | None:
-        return None if objection(key + SUFFIX, 255) else f"{self.root}/{key}{SUFFIX}"
+        return None if objection(key + SUFFIX, LONGEST_NAME) else f"{self.root}/{key}{SUFFIX}"
 
     def _read(self, path: str) -> Record | None:
         try:

@@ -4,6 +4,7 @@ import re
 
 from .errors import BadInput
 
+LONGEST_NAME = 255
 MAX_NAME_BYTES = 200
 
 _FORBIDDEN = re.compile(r'[<>:"/\\|?*\0-\x1f\ud800-\udfff]')

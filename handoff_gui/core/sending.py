@@ -15,7 +15,7 @@ from .entry import Entry, Kind, join
 from .environment import unique_token
 from .errors import BadInput, Changed, HandoffError, Missing, NameTaken
 from .manifest import MAX_KEY_LENGTH, Manifest
-from .names import objection, require_portable
+from .names import LONGEST_NAME, objection, require_portable
 from .records import encode, write_time
 from .retry import keep_trying
 from .site import Location, Site, Stage
@@ -195,7 +195,7 @@ class Source:
 
     def _check_members(self) -> None:
         for member in self.members:
-            why = objection(member.name, 255)
+            why = objection(member.name, LONGEST_NAME)
             if member.kind in (Kind.LINK, Kind.SPECIAL):
                 why = f"it is a {member.kind}"
             elif member.path.lower() == FOLDER_MANIFEST:

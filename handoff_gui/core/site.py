@@ -144,25 +144,29 @@ class Site:
             raise Unreachable(f"{self.disk.display(found[0].name)} is a {found[0].kind}, not a folder of this site.")
         return found[0].name if found else name
 
-    def require_site(self) -> None:
+    def _stage_names(self) -> list[str]:
+        return [getattr(self.settings.folders, stage) for stage in Stage]
+
+    def _is_site(self) -> bool:
         layout = self.layout
-        stages = [getattr(self.settings.folders, stage) for stage in Stage]
-        if layout.settings_entry or any(map(layout.named, [*stages, RECORDS])):
-            return
-        if not any(entry.name.lower().endswith(".lock.json") for entry in layout.entries):
+        if layout.settings_entry or any(map(layout.named, [*self._stage_names(), RECORDS])):
+            return True
+        return any(entry.name.lower().endswith(".lock.json") for entry in layout.entries)
+
+    def require_site(self) -> None:
+        if not self._is_site():
             self.refuse_stage_folder()
-            raise NotASite(f"{self.root} is not a site: it has none of the folders {', '.join(stages)}.")
+            raise NotASite(f"{self.root} is not a site: it has none of the folders {', '.join(self._stage_names())}.")
 
     def require_site_or_empty(self) -> None:
         """Senders and workers make the folders that they need, which would hide a wrong path for good."""
         self.refuse_stage_folder()
-        try:
-            self.require_site()
-        except NotASite:
-            ours = (self.settings.folders.ledger.lower(), self.settings.folders.leases.lower())
-            names = [entry.name for entry in self.reload().entries]
-            if any(name.lower() not in ours and not self.conventions.is_clutter(name) for name in names):
-                self.require_site()
+        if self._is_site():
+            return
+        ours = (self.settings.folders.ledger.lower(), self.settings.folders.leases.lower())
+        names = [entry.name for entry in self.reload().entries]
+        if any(name.lower() not in ours and not self.conventions.is_clutter(name) for name in names):
+            self.require_site()  # on the fresh listing: a peer may just have made it one
 
     def refuse_stage_folder(self) -> None:
         if self.name.lower() in set(Stage) and not self.layout.named(self.settings.folders.incoming):

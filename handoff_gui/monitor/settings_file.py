@@ -34,9 +34,7 @@ def load(site: Site) -> SettingsFile:
     if own:
         return SettingsFile(site.disk.read(own.name), own.name)
     local = site.settings_file or site.spare_settings_file
-    return (
-        SettingsFile(Path(local).read_bytes(), local=local) if local and os.path.isfile(local) else SettingsFile(None)
-    )
+    return SettingsFile(Path(local).read_bytes(), local=local) if os.path.isfile(local) else SettingsFile(None)
 
 
 def with_values(text: str, values: Mapping[str, object]) -> str:

@@ -191,6 +191,12 @@ def test_a_manifest_reads_the_same_with_a_field_that_we_do_not_know(fields):
     assert read(fields) == read(fields | {"unknown": 1})
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
+def test_a_padding_row_gives_the_count_without_it_first(folder, encoding):
+    folder.put("incoming/a.csv", 'id;note\n1;"two\nlines, really"\n2;b\n;\n'.encode(encoding))
+    assert count_records(folder.site(), "incoming/a.csv") == (2, 3, 4)
+
+
 def test_a_total_line_that_spoils_the_count_is_named_as_the_likely_cause(folder):
     folder.publish("a.csv", b"id,amount\n1,4\n2,5\nTotal,9\n", record_count=2)
     (problem,) = folder.status().problems

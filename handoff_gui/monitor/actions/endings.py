@@ -9,6 +9,7 @@ from ...core.describe import describe
 from ...core.entering import enter, home_of, require_free
 from ...core.entry import Entry, Kind, is_within, join
 from ...core.errors import Changed
+from ...core.finishing import conflict
 from ...core.grouping import Group
 from ...core.item import Item
 from ...core.ledger import NEW, Event, KeyState
@@ -42,7 +43,7 @@ def plan_replay(selection: Selection) -> list[Step]:
         key = item.manifest.idempotency_key
         if isinstance(verdict, Step):
             steps.append(verdict)
-        elif _is_superseded(state, verdict.hash):
+        elif _is_superseded(site, state, verdict.hash):
             steps.append(refuse(item, "Its key was last done with other content, a correction. Replay that one."))
         elif key and key in keys:
             steps.append(refuse(item, f"Its key is replayed by {keys[key]}."))
@@ -58,9 +59,9 @@ def plan_replay(selection: Selection) -> list[Step]:
     return steps
 
 
-def _is_superseded(state: KeyState, digest: str | None) -> bool:
+def _is_superseded(site: Site, state: KeyState, digest: str | None) -> bool:
     done = next((record for record in reversed(state.history) if record.event is Event.DONE), None)
-    return bool(done and done.hash and digest and done.hash != digest)
+    return bool(done and conflict(site, done, digest))
 
 
 def _replay(selection: Selection, item: Item, state: KeyState, context: Context) -> str:
@@ -146,8 +147,8 @@ def plan_dismiss(selection: Selection) -> list[Step]:
 
     selection.refuse_leases()
     items = selection.items(objection)
-    keys = list({key for item in items if (key := item.manifest.idempotency_key)})
-    doubtful = {key for key, state in zip(keys, selection.site.ledger.states(keys), strict=True) if state.unfinished}
+    states = selection.key_states(item.manifest.idempotency_key for item in items)
+    doubtful = {key for key, state in states.items() if state.unfinished}
     steps = []
     for item in items:
         warnings = (NEVER_RUNS, *(RESEND_WAITS,) * (item.manifest.idempotency_key in doubtful))

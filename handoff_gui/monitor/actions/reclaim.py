@@ -39,8 +39,7 @@ def plan_reclaim(selection: Selection) -> list[Step]:
     held = [item for item in snapshot.items[Stage.PROCESSING] if (item.path + "/").startswith(covered)]
     selection.include([item for item in held if not _objection(selection, item)])
     items = selection.items(partial(_objection, selection))
-    keys = list({item.key for item in items if item.key})
-    states = dict(zip(keys, selection.site.ledger.states(keys), strict=True))
+    states = selection.key_states(item.key for item in items)
     steps = overlapped(lambda item: _judge(selection, item, states.get(item.key or "", NEW)), items)
     steps = [_with_name(selection, step) for step in steps]
     leases = {lease.path: lease for lease in selection.leases() if _is_for_reclaim(selection, lease)}

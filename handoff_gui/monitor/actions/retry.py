@@ -49,8 +49,7 @@ def examine(selection: Selection, items: list[Item]) -> list[tuple[Item, Verdict
             return refuse(item, str(error))
         return refuse(item, f"It would only fail verification: {verdict.fault.evidence}.") if verdict.fault else verdict
 
-    keys = list({key for item in items if (key := item.manifest.idempotency_key)})
-    states = dict(zip(keys, site.ledger.states(keys), strict=True))
+    states = selection.key_states(item.manifest.idempotency_key for item in items)
     verdicts = overlapped(check, items)
     return [
         (item, verdict, states.get(item.manifest.idempotency_key or "", NEW))

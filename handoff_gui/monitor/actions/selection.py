@@ -1,7 +1,7 @@
 """From the paths that an operator named to the items and leases that they mean."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ...core.entering import home_of
@@ -10,6 +10,7 @@ from ...core.errors import BadInput
 from ...core.item import Item
 from ...core.lazy import lazy
 from ...core.lease import Lease
+from ...core.ledger import KeyState
 from ...core.site import Site, Stage
 from ...core.verify import Progress
 from ..archive import Archived, ArchiveIndex, ArchiveView
@@ -139,6 +140,11 @@ class Selection:
     @lazy
     def _waiting_names(self) -> set[str]:
         return {item.path.lower() for item in self.snapshot.items[Stage.INCOMING]}
+
+    def key_states(self, keys: Iterable[str | None]) -> dict[str, KeyState]:
+        """What the ledger says now, asked once for each key."""
+        distinct = list({key for key in keys if key})
+        return dict(zip(distinct, self.site.ledger.states(distinct), strict=True))
 
     def book_name(self, item: Item) -> str:
         """Take the item's name in `incoming/` for this plan. Returns why that cannot be done, if it cannot."""

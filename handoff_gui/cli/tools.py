@@ -120,5 +120,5 @@ def _preview(site: Site, proposal: Proposal) -> None:
     say()
     say("It reads as: " + ", ".join(f"{stage} {count:,}" for stage, count in found.counts.items()))
     for item in found.snapshot.items[Stage.INCOMING][:_PREVIEWED]:
-        problem = found.flags.get(item.path)
+        problem = found.problem_at(item.path)
         say(f"  {item.path}: {problem.code if problem else passing_state(found.snapshot, item)}")

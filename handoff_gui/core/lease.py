@@ -1,8 +1,10 @@
 """Lock files: what one says, and when it is stale."""
 
 import re
+from collections.abc import Mapping
 from datetime import datetime
 from enum import StrEnum
+from typing import TypeVar
 
 from msgspec import Struct
 
@@ -12,6 +14,8 @@ from .entry import Entry, Kind
 from .environment import Identity
 from .errors import Denied, InUse, Unreadable
 from .records import Fields, encode, read_fields, read_time, to_text, write_time
+
+T = TypeVar("T")
 
 _TEXT_LOCKS = (
     re.compile(r"(?P<pid>\d{1,10})(?:\s+(?P<host>\S+))?"),
@@ -136,7 +140,7 @@ def lease_content(owner: str, identity: Identity, acquired: float, now: float, t
     return encode(fields | {name: write_time(seconds) for name, seconds in times.items()} | more)
 
 
-def owner_of(path: str, by_cover: dict[str, Lease]) -> Lease | None:
+def owner_of(path: str, by_cover: Mapping[str, T]) -> T | None:
     """The nearest lease over a path, given leases by what they cover in lower case."""
     path = path.lower()
     while path:

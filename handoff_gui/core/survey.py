@@ -2,6 +2,7 @@
 
 from collections.abc import Container
 from contextlib import suppress
+from itertools import chain
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -15,6 +16,7 @@ from .item import Item
 from .lease import Lease, read_lease
 from .parallel import overlapped
 from .site import Site, Stage
+from .stage_items import StageItems
 
 MAX_DEPTH = 32
 _TIME_STEP = 2.0  # the coarsest file time, FAT's
@@ -31,7 +33,7 @@ class Trouble(Struct, frozen=True):
 
 
 class StageView(Struct):
-    items: list[Item] = field(default_factory=list)
+    items: StageItems = field(default_factory=StageItems)
     leases: list[Lease] = field(default_factory=list)
     folders: list[Entry] = field(default_factory=list)
     troubles: list[Trouble] = field(default_factory=list)
@@ -71,6 +73,7 @@ class Survey:
     def __init__(self, site: Site) -> None:
         self.site = site
         self._folders: dict[Stage, dict[str, _Folder]] = {}
+        self._items: dict[Stage, tuple[list[list[Item]], StageItems]] = {}
         self._leases: dict[str, tuple[Lease, float]] = {}
 
     def stage(self, stage: Stage, thorough: bool = True, hinted: Container[str] = ()) -> StageView:
@@ -87,11 +90,12 @@ class Survey:
             level = [subfolder for folder in folders for subfolder in folder.subfolders]
             found.update((folder.entry.path, folder) for folder in folders)
         for folder in found.values():
-            view.items += folder.items
             view.leases += folder.leases
             view.troubles += folder.troubles
             view.folders.append(folder.entry)
-        self._folders[stage] = found
+        parts, before = [folder.items for folder in found.values() if folder.items], self._items.get(stage)
+        view.items = before[1] if before and before[0] == parts else StageItems(chain.from_iterable(parts))
+        self._folders[stage], self._items[stage] = found, (parts, view.items)
         return view
 
     def named_leases(self) -> list[Lease]:

@@ -2,6 +2,7 @@
 
 import logging
 from collections import defaultdict
+from collections.abc import Iterable
 
 from . import journal
 from .conventions import RUN_FOLDER
@@ -73,7 +74,7 @@ class Takeover:
         # It died before it had written a lease, or after the lease was removed.
         return now - max(folder.modified, lease.entry.modified if lease else 0) > self.run.term + grace
 
-    def _holdings(self, items: list[Item], dead: list[str]) -> dict[str, list[Item | None]]:
+    def _holdings(self, items: Iterable[Item], dead: list[str]) -> dict[str, list[Item | None]]:
         """Each dead run's bundles, joined with their other halves. None stands for one that needs a person."""
         held: dict[str, list[Item | None]] = defaultdict(list)
         items = [item for item in items if item.run in dead]

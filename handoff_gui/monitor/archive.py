@@ -1,8 +1,10 @@
 """The archive, from listings alone: no archived file is opened until someone asks about it."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from operator import attrgetter
 
 from msgspec import Struct
@@ -15,9 +17,11 @@ from ..core.grouping import Group, exact_pairs, folder_marker, group, group_rest
 from ..core.item import Item
 from ..core.parallel import overlapped
 from ..core.site import Site, Stage
+from ..core.stepwise import joined, parts_of, sorted_stepwise
 from ..core.survey import MAX_DEPTH, Freshness, Trouble, look_inside, stage_roots, too_deep
 
 _FILE = Kind.FILE  # an enum's attribute is slow to look up a million times
+_FINISHED = attrgetter("finished")
 
 
 class Archived(Struct, frozen=True, gc=False):
@@ -41,6 +45,11 @@ class ArchiveView:
     troubles: Sequence[Trouble] = ()
 
 
+def finished_since(rows: Sequence[Archived], moment: float) -> int:
+    """How many of the rows, which are newest first, finished at `moment` or later."""
+    return bisect_right(rows, -moment, key=lambda row: -row.finished)
+
+
 class _Folder:
     def __init__(self, entry: Entry) -> None:
         self.entry = entry
@@ -59,33 +68,46 @@ class ArchiveIndex:
         self.view: ArchiveView | None = None
         self._count_only = count_only
         self._folders: dict[str, _Folder] = {}
+        self._runs: dict[str, list[Archived]] = {}
 
     def scan(self, thorough: bool = True) -> ArchiveView:
         """Returns the same view as last time if nothing has changed."""
         troubles: list[Trouble] = []
         found: dict[str, _Folder] = {}
-        level, changed = stage_roots(self.site, Stage.ARCHIVE, troubles), False
+        level = stage_roots(self.site, Stage.ARCHIVE, troubles)
         for _ in range(MAX_DEPTH):
             folders = [self._folders.get(entry.path) or _Folder(entry) for entry in level]
-            changed = any(overlapped(lambda folder: self._refresh(folder, thorough), folders)) or changed
+            overlapped(lambda folder: self._refresh(folder, thorough), folders)
             found.update((folder.entry.path, folder) for folder in folders)
             if not (level := [subfolder for folder in folders for subfolder in folder.subfolders]):
                 break
         troubles += [too_deep(self.site, entry.path) for entry in level]
         troubles += [folder.trouble for folder in found.values() if folder.trouble]
-        if self.view is None or changed or found.keys() != self._folders.keys() or troubles != self.view.troubles:
-            rows = [row for folder in found.values() for row in folder.rows]
-            rows.sort(key=attrgetter("finished"), reverse=True)
-            self.view = ArchiveView(rows, sum(folder.count for folder in found.values()), troubles)
-        self._folders = found
+        runs = {path: folder.rows for path, folder in found.items() if folder.rows}
+        count = sum(folder.count for folder in found.values())
+        if not self.view or (runs, count, troubles) != (self._runs, self.view.count, self.view.troubles):
+            self.view = ArchiveView(self._merged(runs), count, troubles)
+        self._folders, self._runs = found, runs
         return self.view
 
-    def _refresh(self, folder: _Folder, thorough: bool) -> bool:
+    def _merged(self, runs: dict[str, list[Archived]]) -> Sequence[Archived]:
+        """Rows that are older than all of every changed folder stay in the order that they had."""
+        pairs = ((runs.get(path), self._runs.get(path)) for path in runs.keys() | self._runs.keys())
+        oldest = [rows[-1].finished for now, was in pairs if now is not was for rows in (now, was) if rows]
+        since, before = min(oldest, default=float("inf")), self.view.rows if self.view else ()
+        recent = sorted(
+            (rows for rows in runs.values() if rows[0].finished >= since), key=lambda rows: -rows[0].finished
+        )
+        newer = joined(part for rows in recent for part in parts_of(rows, end=finished_since(rows, since)))
+        if any(one[-1].finished < next_one[0].finished for one, next_one in pairwise(recent)):
+            newer = sorted_stepwise(newer, _FINISHED, reverse=True)
+        return joined(parts_of(before, start=finished_since(before, since)), onto=newer)
+
+    def _refresh(self, folder: _Folder, thorough: bool) -> None:
         site, path = self.site, folder.entry.path
-        before = folder.rows, folder.count
         try:
             if folder.is_bundle and not thorough:
-                return False
+                return
             if not (entry := site.disk.stat(path) if folder.last_good else folder.entry):
                 raise Missing(path)
             if thorough or folder.trouble or not folder.freshness.vouches_for(entry):
@@ -99,7 +121,6 @@ class ArchiveIndex:
             if isinstance(error, Unreachable):
                 site.disk.require_root()
             folder.trouble = Trouble(path, str(error), folder.last_good)
-        return before != (folder.rows, folder.count)
 
     def _list(self, folder: _Folder, entry: Entry) -> None:
         conventions, path = self.site.conventions, entry.path
@@ -134,8 +155,8 @@ class ArchiveIndex:
         folder.count = len(names) + len(rows) + len(others)
         if not self._count_only:
             rows += [_row(path, found.name, found.payload, found.marker) for found in others]
-            rows.sort(key=attrgetter("finished"), reverse=True)
-            folder.rows = rows
+            if (rows := sorted_stepwise(rows, _FINISHED, reverse=True)) != folder.rows:
+                folder.rows = rows
 
 
 def _row(folder: str, name: str, payload: Entry | None, marker: Entry | None) -> Archived:

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from ..core.item import Item
 from ..core.site import Stage
+from ..core.stage_items import StageItems
 from .check_incoming import SEVERAL_FAULTS
 from .problems import Action, Findings
 from .snapshot import Snapshot
@@ -34,14 +35,18 @@ def cause_of(item: Item) -> str:
 
 
 def check_failures(snapshot: Snapshot, found: Findings) -> None:
-    grace = snapshot.settings.waits.grace
-    for item in snapshot.items[Stage.ERROR]:
-        if item.path in snapshot.split_at or (not item.payload and snapshot.now - item.touched < grace):
-            continue
-        if not item.payload:
+    items, grace = snapshot.items[Stage.ERROR], snapshot.settings.waits.grace
+    split = {item.path for item in items.odd if item.path in snapshot.split_at}
+    for item in items.odd:
+        if not (item.payload or item.path in split) and snapshot.now - item.touched >= grace:
             sentence = f"{item.path} has a marker but no payload"
             found.add("missing-payload", item.path, sentence, "markers have no payload", Action.QUARANTINE)
-            continue
+    found.include(items.remembered(_failures, split))
+
+
+def _failures(items: StageItems, split: set[str]) -> Findings:
+    found = Findings()
+    for item in (item for item in items if item.payload and item.path not in split):
         why = cause_of(item)
         code = item.fault.code if item.fault else item.failure.code if item.failure else "failed"
         sentence = f"{item.name} failed: {why}"
@@ -56,3 +61,4 @@ def check_failures(snapshot: Snapshot, found: Findings) -> None:
             found.add(code, item.path, sentence, several, action, f"error:{cause}")
             cause = f"error:{cause}"
         found.add("failed", item.path, sentence, several, action, cause)
+    return found

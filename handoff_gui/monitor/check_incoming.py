@@ -1,12 +1,18 @@
 """Problems with what is waiting: half-published, damaged, repeated or not taken."""
 
+from bisect import bisect_right
+from itertools import islice
+from operator import attrgetter
+
 from ..core.conventions import RESERVATION
+from ..core.entry import is_within
 from ..core.item import Item, run_of
-from ..core.lease import LeaseState
+from ..core.lease import LeaseState, owner_of
 from ..core.ledger import KeyState, Record
 from ..core.records import seconds_of
 from ..core.schedule import window_opened
 from ..core.site import Stage
+from ..core.stage_items import StageItems
 from .problems import Action, Findings
 from .snapshot import Snapshot
 from .words import duration
@@ -22,18 +28,23 @@ SEVERAL_FAULTS = {
 
 
 def check_incoming(snapshot: Snapshot, found: Findings) -> None:
-    whole, faults = [], snapshot.content_faults
-    for item in snapshot.items[Stage.INCOMING]:
-        if item.marker and item.payload and not (item.fault or (faults and item.path in faults)):
-            whole.append(item)
-        elif item.path in snapshot.split_at:
-            continue
-        elif (fault := snapshot.fault(item)) and item.payload and not item.temp:
-            sentence = f"{item.name} cannot be run: {fault.evidence}"
-            found.add(fault.code, item.path, sentence, SEVERAL_FAULTS[fault.code], Action.QUARANTINE)
-        elif snapshot.is_complete(item) or _check_partial(snapshot, item, found):
-            whole.append(item)
-    _check_backlog(snapshot, _check_keys(snapshot, whole, found), found)
+    """It goes through the exceptions only, since a hundred thousand sound bundles may be waiting."""
+    waiting = snapshot.items[Stage.INCOMING]
+    suspects = {item.path: item for item in waiting.odd} | {p: waiting.by_path[p] for p in snapshot.content_faults}
+    unready = {path for path, item in suspects.items() if not _check_whole(snapshot, item, found)}
+    _check_repeated_keys(snapshot, unready, found)
+    _check_backlog(snapshot, unready | _check_known_keys(snapshot, unready, found), found)
+
+
+def _check_whole(snapshot: Snapshot, item: Item, found: Findings) -> bool:
+    """Returns True if it is whole and sound."""
+    if item.path in snapshot.split_at:
+        return False
+    if (fault := snapshot.fault(item)) and item.payload and not item.temp:
+        sentence = f"{item.name} cannot be run: {fault.evidence}"
+        found.add(fault.code, item.path, sentence, SEVERAL_FAULTS[fault.code], Action.QUARANTINE)
+        return False
+    return snapshot.is_complete(item) or _check_partial(snapshot, item, found)
 
 
 def _check_partial(snapshot: Snapshot, item: Item, found: Findings) -> bool:
@@ -65,28 +76,27 @@ def _check_partial(snapshot: Snapshot, item: Item, found: Findings) -> bool:
     return False
 
 
-def _check_keys(snapshot: Snapshot, whole: list[Item], found: Findings) -> list[Item]:
-    """Returns those that a worker could take."""
-    by_key: dict[str | None, Item] = {}
-    repeated: dict[str, list[Item]] = {}
-    for item in (*snapshot.items[Stage.PROCESSING], *whole):
-        key = item.manifest.idempotency_key
-        if key and (first := by_key.setdefault(key, item)) is not item:
-            repeated.setdefault(key, [first]).append(item)
-    held_back = set()
-    for key, items in repeated.items():
-        waiting = [item for item in items if item.stage is Stage.INCOMING]
-        if _differ(items) and not snapshot.key_state(items[0]).done:
+def _check_repeated_keys(snapshot: Snapshot, unready: set[str], found: Findings) -> None:
+    incoming, claims = snapshot.items[Stage.INCOMING], snapshot.items[Stage.PROCESSING]
+    claimed = (key for item in claims if (key := item.manifest.idempotency_key))
+    for key in dict.fromkeys((*incoming.repeated_keys, *claimed)):
+        waiting = [item for item in incoming.with_key(key) if item.path not in unready]
+        items = [*claims.with_key(key), *waiting]
+        if waiting and _differ(items) and not snapshot.key_state(items[0]).done:
             sentence = f"The key {key} is on different contents: {', '.join(item.name for item in items[:3])}"
             for item in waiting:
                 found.add("key-conflict", item.path, sentence, "", Action.QUARANTINE, f"key:{key}")
-    if snapshot.keys:
-        claimed = {item.manifest.idempotency_key for item in snapshot.items[Stage.PROCESSING]}
-        for item in whole:
-            state = snapshot.keys.get(item.manifest.idempotency_key or "")
-            if state and _check_known_key(snapshot, item, state, item.key in claimed, found):
-                held_back.add(item.path)
-    return [item for item in whole if item.path not in held_back] if held_back else whole
+
+
+def _check_known_keys(snapshot: Snapshot, unready: set[str], found: Findings) -> set[str]:
+    """Returns the paths that their keys keep from running."""
+    incoming, claims = snapshot.items[Stage.INCOMING], snapshot.items[Stage.PROCESSING]
+    return {
+        item.path
+        for key, state in snapshot.keys.items()
+        for item in incoming.with_key(key)
+        if item.path not in unready and _check_known_key(snapshot, item, state, bool(claims.with_key(key)), found)
+    }
 
 
 def _differ(items: list[Item]) -> bool:
@@ -130,18 +140,27 @@ def starter_is_gone(snapshot: Snapshot, start: Record) -> bool:
     return abs(snapshot.now - seconds_of(start.at)) >= snapshot.settings.waits.grace
 
 
-def _check_backlog(snapshot: Snapshot, ready: list[Item], found: Findings) -> None:
-    job, patience = snapshot.settings.job, snapshot.settings.waits.patience
+def _check_backlog(snapshot: Snapshot, unready: set[str], found: Findings) -> None:
+    job, waiting = snapshot.settings.job, snapshot.items[Stage.INCOMING]
     opened = window_opened(job.run_window, job.time_zone, snapshot.now) if job.run_window else 0.0
-    cutoff = snapshot.now - patience
-    if opened is None or max(opened, snapshot.last_claim) > cutoff:
+    cutoff = snapshot.now - snapshot.settings.waits.patience
+    if opened is None or max(opened, snapshot.last_claim, waiting.oldest_time) > cutoff:
         return
-    late = [item for item in ready if item.touched <= cutoff]
-    if snapshot.leases:
-        late = [item for item in late if not snapshot.lease_over(item.path)]
-    if late:
-        waited = duration(snapshot.now - min(item.touched for item in late))
-        sentence = f"{late[0].name} has been ready for {waited}, and nobody takes it"
-        several = f"bundles are ready and nobody takes them; the oldest has waited {waited}"
-        for item in late:
-            found.add("backlog", item.path, sentence if len(late) == 1 else "It is ready, and nobody takes it", several)
+    old = bisect_right(waiting.oldest_first, cutoff, key=attrgetter("touched"))
+    incoming = snapshot.settings.folders.incoming.lower()
+    locks = {cover for lease in snapshot.leases if is_within(cover := lease.covers.lower(), incoming)}
+    if late := waiting.remembered(_late, old, unready, locks):
+        first = next(item for item in waiting.oldest_first if item.path in late)
+        waited = duration(snapshot.now - first.touched)
+        if len(late) == 1:
+            late = {first.path: f"{first.name} has been ready for {waited}, and nobody takes it"}
+        found.add_many("backlog", late, f"bundles are ready and nobody takes them; the oldest has waited {waited}")
+
+
+def _late(waiting: StageItems, old: int, unready: set[str], locks: set[str]) -> dict[str, str]:
+    locked = dict.fromkeys(locks, True)
+    return {
+        item.path: "It is ready, and nobody takes it"
+        for item in islice(waiting.oldest_first, old)
+        if item.path not in unready and not (locks and owner_of(item.path, locked) is not None)
+    }

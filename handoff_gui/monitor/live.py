@@ -186,7 +186,7 @@ class LiveSite:
             self._verify_some(status.snapshot)
 
     def _verify_some(self, snapshot: Snapshot) -> None:
-        if time.monotonic() < self._next_verify:
+        if (started := time.monotonic()) < self._next_verify:
             return
         settled, budget, chosen = snapshot.now - snapshot.settings.waits.grace, _VERIFY_BYTES, []
         for item in snapshot.items[Stage.INCOMING]:
@@ -199,8 +199,8 @@ class LiveSite:
                     budget -= cost
                 if len(chosen) == _VERIFY_BUNDLES:
                     break
+        self._next_verify = started + max(_VERIFY_SECONDS if chosen else 0, 200 * (time.monotonic() - started))
         if chosen:
-            self._next_verify = time.monotonic() + _VERIFY_SECONDS
             self.scanner.verify_all(chosen, self._stop_if_closed)
             self._scans.prompt()
 

@@ -1,8 +1,9 @@
 """What a diagnosis is made of: problems, and the causes that they are grouped by."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import KeysView, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
+from functools import cached_property
 
 from .acknowledgements import Acknowledgement
 
@@ -77,8 +78,13 @@ class Problem:
 class Cause:
     problems: Sequence[Problem]
     """The first speaks for them all."""
-    paths: Sequence[str]
     acknowledgement: Acknowledgement | None = None
+
+    @cached_property
+    def paths(self) -> KeysView[str]:
+        if len(self.problems) == 1:
+            return self.lead.evidence.keys()
+        return {path: None for problem in self.problems for path in problem.evidence}.keys()
 
     @property
     def lead(self) -> Problem:
@@ -111,6 +117,14 @@ class Findings:
             finding = self._found[key] = _Finding(several, action)
         finding.evidence[path] = sentence
 
+    def add_many(self, code: str, evidence: dict[str, str], several: str) -> None:
+        """The whole of a problem that has no action. `evidence` is not copied."""
+        self._found[code, code] = _Finding(several, None, evidence)
+
+    def include(self, other: "Findings") -> None:
+        """For findings whose codes and causes nothing else adds to. They are not copied."""
+        self._found |= other._found
+
     def problems(self) -> list[Problem]:
         problems = []
         for (code, cause), finding in self._found.items():
@@ -126,10 +140,7 @@ def group_by_cause(problems: Sequence[Problem], acknowledgements: Sequence[Ackno
     for problem in problems:
         grouped.setdefault(problem.cause, []).append(problem)
     notes = {note.cause: note for note in acknowledgements}
-    causes = [
-        Cause(members, list({path: None for problem in members for path in problem.evidence}), notes.get(key))
-        for key, members in grouped.items()
-    ]
+    causes = [Cause(members, notes.get(key)) for key, members in grouped.items()]
     return sorted(causes, key=lambda cause: (bool(cause.acknowledgement), cause.lead.severity, _weight(cause)))
 
 

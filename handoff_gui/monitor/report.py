@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from .. import resources
@@ -42,7 +43,7 @@ def summary(status: Status, name: str) -> str:
     lines.append(", ".join(f"{stage} {count:,}" for stage, count in status.counts.items()))
     for cause in status.causes:
         lines.append(f"- {cause.lead.message} [{', '.join(problem.code for problem in cause.problems)}]")
-        lines += [f"    {path}" for path in cause.paths[:_PATHS_SHOWN]]
+        lines += [f"    {path}" for path in islice(cause.paths, _PATHS_SHOWN)]
         lines += [f"    and {len(cause.paths) - _PATHS_SHOWN:,} more"] * (len(cause.paths) > _PATHS_SHOWN)
         if note := cause.acknowledgement:
             lines.append(f"    Acknowledged by {note.who} until {exact(note.until)}: {note.note}")

@@ -9,6 +9,7 @@ from ..core.lease import Lease, LeaseState
 from ..core.parallel import overlapped
 from ..core.site import RECORDS, Site, Stage
 from ..core.splits import Split, find_archived_half, find_splits
+from ..core.stage_items import StageItems
 from ..core.survey import Survey, Trouble
 from ..core.verify import Progress, Verdict, verify
 from .acknowledgements import Acknowledgement, Acknowledgements
@@ -90,8 +91,8 @@ class Scanner:
                 return self._acknowledgements.current(now)
         return []
 
-    def _splits(self, items: dict[Stage, list[Item]], leases: list[Lease], now: float, thorough: bool) -> list[Split]:
-        lone = [item for stage in items.values() for item in stage if not (item.marker and item.payload)]
+    def _splits(self, items: dict[Stage, StageItems], leases: list[Lease], now: float, thorough: bool) -> list[Split]:
+        lone = [item for stage in items.values() for item in stage.odd if not (item.marker and item.payload)]
         splits = find_splits(lone)
         joined = {split.marker.path for split in splits}
         grace = self.site.settings.waits.grace
@@ -113,15 +114,14 @@ class Scanner:
         except StorageError:
             return None  # the archive's own scan reports that it cannot be read
 
-    def _content_faults(self, waiting: list[Item]) -> dict[str, Fault]:
-        if not self._verdicts:
-            return {}
-        verdicts = {
-            item.path: known for item in waiting if (known := self._verdicts.get(item.path)) and known[0] == item
-        }
-        for path in self._verdicts.keys() - verdicts.keys():
-            self._verdicts.pop(path, None)
-        return {path: verdict.fault for path, (_, verdict) in verdicts.items() if verdict.fault}
+    def _content_faults(self, waiting: StageItems) -> dict[str, Fault]:
+        faults = {}
+        for path, (item, verdict) in self._verdicts.copy().items():
+            if (now := waiting.by_path.get(path)) is not item and now != item:
+                self._verdicts.pop(path, None)
+            elif verdict.fault:
+                faults[path] = verdict.fault
+        return faults
 
     def is_verified(self, item: Item) -> bool:
         known = self._verdicts.get(item.path)

@@ -10,6 +10,7 @@ from ..core.ledger import NEW, KeyState
 from ..core.settings import Settings
 from ..core.site import Stage
 from ..core.splits import Split
+from ..core.stage_items import StageItems
 from ..core.survey import Trouble
 from .acknowledgements import Acknowledgement
 
@@ -24,7 +25,7 @@ class Snapshot:
     now: float
     """By the file server's clock, as far as watching can tell."""
     settings: Settings = field(default_factory=Settings)
-    items: Mapping[Stage, Sequence[Item]] = field(default_factory=lambda: dict.fromkeys(WORKING_STAGES, ()))
+    items: Mapping[Stage, StageItems] = field(default_factory=lambda: dict.fromkeys(WORKING_STAGES, StageItems()))
     leases: Sequence[Lease] = ()
     keys: Mapping[str, KeyState] = field(default_factory=dict)
     """Only those that the ledger knows."""
@@ -41,6 +42,10 @@ class Snapshot:
     @cached_property
     def by_path(self) -> dict[str, Item]:
         return {item.path: item for items in self.items.values() for item in items}
+
+    def item_at(self, path: str) -> Item | None:
+        """For a few paths: unlike `by_path`, it costs a new snapshot nothing where the items are as they were."""
+        return next((items.by_path[path] for items in self.items.values() if path in items.by_path), None)
 
     @cached_property
     def split_at(self) -> dict[str, Split]:
@@ -87,6 +92,6 @@ class Snapshot:
     def counts(self) -> dict[Stage, int]:
         """Temp files are no bundles, but all that is quarantined counts."""
         return {
-            stage: len(items) - (0 if stage is Stage.QUARANTINE else sum(item.temp for item in items))
+            stage: len(items) - (0 if stage is Stage.QUARANTINE else sum(item.temp for item in items.odd))
             for stage, items in self.items.items()
         }

@@ -11,6 +11,8 @@ from .problems import Cause, Problem, group_by_cause
 from .scanner import Scanner
 from .snapshot import Snapshot
 
+_INDEXED = 1000
+
 
 @dataclass(frozen=True, eq=False)
 class Status:
@@ -30,10 +32,19 @@ class Status:
         return Status.of(self.snapshot, archive) if has_bearing else replace(self, archive=archive)
 
     @cached_property
-    def flags(self) -> dict[str, Problem]:
-        """For each path that has problems, the one that says most about it."""
-        by_weight = sorted(self.problems, key=lambda problem: problem.code in ("abandoned-claim", "failed", "backlog"))
-        return {path: problem for problem in reversed(by_weight) for path in problem.evidence}
+    def _flags(self) -> tuple[list[Problem], dict[str, int], list[int]]:
+        """The problems by how much they say of a path, an index of the small ones, and the places of the large."""
+        ranked = sorted(self.problems, key=lambda problem: problem.code in ("abandoned-claim", "failed", "backlog"))
+        large = [rank for rank, problem in enumerate(ranked) if len(problem.evidence) > _INDEXED]
+        small = [(rank, problem.evidence) for rank, problem in enumerate(ranked) if len(problem.evidence) <= _INDEXED]
+        return ranked, {path: rank for rank, paths in reversed(small) for path in paths}, large
+
+    def problem_at(self, path: str) -> Problem | None:
+        """Of the problems that a path has, the one that says most about it."""
+        ranked, index, large = self._flags
+        best = index.get(path, len(ranked))
+        best = next((rank for rank in large if rank < best and path in ranked[rank].evidence), best) if large else best
+        return ranked[best] if best < len(ranked) else None
 
     @property
     def counts(self) -> dict[Stage, int]:

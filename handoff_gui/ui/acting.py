@@ -25,6 +25,8 @@ from .tasks import Latest, in_background, post
 
 log = logging.getLogger("handoff")
 
+_SILENCE_SECONDS = 4.0  # longer than a file that is in use is waited for
+
 
 @dataclass
 class _Requeued:
@@ -41,8 +43,8 @@ class Acting(QObject):
         super().__init__(view)
         self.cancel: threading.Event | None = None
         """Set while a plan is being applied."""
-        self.idle = threading.Event()
-        self.idle.set()
+        self._idle = threading.Event()
+        self._idle.set()
         self.dialog: PlanDialog | None = None
         self._view, self._live, self._banner = view, live, banner
         self._follower = Latest(self)
@@ -62,10 +64,22 @@ class Acting(QObject):
         self.dialog.finished.connect(self._dialog_closed)
         self.dialog.open()
 
+    def stop(self) -> Callable[[], None]:
+        """Cancel. The call that is returned waits for the bundles in hand, for as long as the share answers."""
+        idle, disk = self._idle, self._live.site.disk
+        if self.cancel:
+            self.cancel.set()
+
+        def wait() -> None:
+            while not idle.wait(0.05) and time.monotonic() - disk.last_answer < _SILENCE_SECONDS:
+                pass
+
+        return wait
+
     def _dialog_closed(self) -> None:
         self.dialog = None
 
-    def _apply(self, planned: Plan, answers: Answers) -> None:
+    def _apply(self, planned: Plan, answers: Answers, rest: list[str]) -> None:
         cancel = self.cancel = threading.Event()
         self._requeued, verb, status = None, commands()[planned.action].verb, self._live.picture.status
         since = self._live.site.clock.now() + (status.snapshot.skew if status else 0)
@@ -91,10 +105,10 @@ class Acting(QObject):
             try:
                 return apply(planned, answers, progress=progress, cancel=cancel)
             finally:
-                self.idle.set()
+                self._idle.set()
 
-        self.idle.clear()
-        in_background(self, work, partial(self._report, planned, since), self._report_error)
+        self._idle.clear()
+        in_background(self, work, partial(self._report, rest, since), self._report_error)
         self.changed.emit()
 
     def _ended(self) -> None:
@@ -106,7 +120,7 @@ class Acting(QObject):
         self._banner.tell("critical", str(error))
         self._ended()
 
-    def _report(self, planned: Plan, since: float, result: Result) -> None:
+    def _report(self, rest: list[str], since: float, result: Result) -> None:
         done, refused = result.done, result.refused
         past = commands()[result.action].past
         message = (
@@ -128,9 +142,7 @@ class Acting(QObject):
             offers.insert(
                 0, (self.tr("Undo…"), partial(self.start, Action.RESTORE, [each.target for each in done], None))
             )
-        tried = {each.step.path for each in result.outcomes}
-        rest = [step.path for step in planned.steps if step.ticked and step.path not in tried]
-        if result.action is Action.RETRY and len(done) == 1 and rest:
+        if done and rest:
             words = self.tr("Retry the other {count}…").format(count=f"{len(rest):,}")
             offers.insert(0, (words, partial(self.start, Action.RETRY, rest, None)))
         self._banner.tell("ok" if not refused else "warning" if done else "critical", message, offers)

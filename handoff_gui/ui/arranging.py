@@ -1,23 +1,23 @@
 """Filter and sort a picture into the panes' rows. This runs off the window's thread."""
 
-import heapq
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
 
-from ..core.item import Item
 from ..core.lease import Lease
 from ..core.site import Stage
+from ..core.stage_items import StageItems
+from ..core.stepwise import sorted_stepwise
 from ..monitor.activity import Happening, timeline
 from ..monitor.flow import Flow, flow
-from ..monitor.problems import Cause
 from ..monitor.states import search_archive, search_items
+from .place import Move, Place, carry
 from .scene import Scene
 from .table import Column
 
-_PART = 8192
+identify = attrgetter("folder", "name")
 
 
 @dataclass(frozen=True)
@@ -26,16 +26,19 @@ class Wishes:
     claims: tuple[str, ...]
     cause: str | None
     sorting: Mapping[Stage, tuple[Column | None, bool]]
+    places: Mapping[Stage, tuple[Place, Sequence[Any]]]
+    """In the rows that are shown now."""
 
 
 @dataclass(frozen=True)
 class Arrangement:
     scene: Scene
     rows: Mapping[Stage, Sequence[Any]]
+    moves: Mapping[Stage, Move]
     leases: Sequence[Lease]
     happenings: Sequence[Happening]
     flow: Flow
-    cause: Cause | None
+    filter: tuple[str, str | None]
     is_filtered: bool
 
 
@@ -51,54 +54,46 @@ class Arranger:
         status, snapshot = scene.status, scene.snapshot
         _ = snapshot.counts  # worked out here, and kept for the window's thread
         cause = next((cause for cause in status.causes if cause.key == wishes.cause), None)
-        paths = set(cause.paths) if cause else set()
+        paths: Collection[str] = cause.paths if cause else ()
         leases = [lease for lease in snapshot.leases if lease.path in paths]
-        only = paths if leases or not paths.isdisjoint(snapshot.by_path) else None
-        flagged = {path for path, problem in status.flags.items() if problem.code != "backlog"}
+        only = paths if leases or any(map(snapshot.item_at, paths)) else ()
+        # What needs a person comes first. All in the error folder does, and a backlog is in its order already.
+        urgent = [problem for problem in status.problems if problem.code not in ("backlog", "failed")]
+        flagged = {path for problem in urgent for path in problem.evidence}
         for stage, items in snapshot.items.items():
-            # States change with time, so a pane that is sorted by a column is always sorted again.
-            inputs = (
-                items,
-                only,
-                wishes.search,
-                wishes.search and snapshot.leases,
-                flagged,
-                wishes.sorting[stage][0] and object(),
-            )
-            if inputs == self._inputs.get(stage):
-                continue
-            self._inputs[stage] = inputs
-            kept = [item for item in items if item.path in only] if only else items
-            kept = search_items(snapshot, kept, wishes.search) if wishes.search else kept
-            rows = self._sorted(scene, stage, kept, flagged, *wishes.sorting[stage])
-            if rows != self._rows.get(stage):
-                self._rows[stage] = rows
+            self._arrange_stage(scene, wishes, stage, items, only, set() if stage is Stage.ERROR else flagged)
         self._arrange_archive(scene, wishes, hidden=bool(only))
-        leases = (
-            leases if only else [x for x in snapshot.leases if wishes.search.lower() in f"{x.owner} {x.path}".lower()]
-        )
-        leases.sort(key=lambda lease: (lease.path not in status.flags, lease.owner, lease.path))
+        if not only:
+            leases = [x for x in snapshot.leases if wishes.search.lower() in f"{x.owner} {x.path}".lower()]
+        leases.sort(key=lambda lease: (not status.problem_at(lease.path), lease.owner, lease.path))
+        moves = {
+            stage: carry(place, shown, self._rows[stage], identify)
+            for stage, (place, shown) in wishes.places.items()
+            if shown is not self._rows[stage]
+        }
         happenings = timeline(scene.picture.happenings, scene.picture.journal)
-        return Arrangement(
-            scene, dict(self._rows), leases, happenings, self._flow_of(scene), cause, bool(only or wishes.search)
-        )
+        filtering = (wishes.search, wishes.cause), bool(only or wishes.search)
+        return Arrangement(scene, dict(self._rows), moves, leases, happenings, self._flow_of(scene), *filtering)
 
-    def _sorted(
-        self,
-        scene: Scene,
-        stage: Stage,
-        items: Sequence[Item],
-        flagged: set[str],
-        column: Column | None,
-        descending: bool,
-    ) -> list[Item]:
-        rows = sorted(items, key=attrgetter("path"), reverse=(newest_first := stage in (Stage.ERROR, Stage.QUARANTINE)))
-        rows.sort(key=attrgetter("touched"), reverse=newest_first)
+    def _arrange_stage(
+        self, scene: Scene, wishes: Wishes, stage: Stage, items: StageItems, only: Collection[str], flagged: set[str]
+    ) -> None:
+        snapshot, (column, descending) = scene.snapshot, wishes.sorting[stage]
+        # States change with time, so a pane that is sorted by one is always sorted again.
+        timely = column and column.changes_with_time and object()
+        inputs = items, only, wishes.search, wishes.search and snapshot.leases, flagged, column, descending, timely
+        if inputs == self._inputs.get(stage):
+            return
+        rows = items.oldest_first[::-1] if stage in (Stage.ERROR, Stage.QUARANTINE) else items.oldest_first
+        rows = [item for item in rows if item.path in only] if only else rows
+        rows = search_items(snapshot, rows, wishes.search) if wishes.search else rows
         if column and column.order:
-            rows.sort(key=column.order(scene), reverse=descending)
-        elif flagged:  # what needs a person comes first
-            rows.sort(key=lambda item: item.path not in flagged)
-        return rows
+            rows = sorted_stepwise(rows, column.order(scene), descending)
+        elif flagged and (first := [item for item in rows if item.path in flagged]):
+            rows = first + [item for item in rows if item.path not in flagged]
+        self._inputs[stage] = inputs
+        if rows != self._rows.get(stage):
+            self._rows[stage] = rows
 
     def _arrange_archive(self, scene: Scene, wishes: Wishes, hidden: bool) -> None:
         archive, (column, descending) = scene.status.archive, wishes.sorting[Stage.ARCHIVE]
@@ -108,7 +103,7 @@ class Arranger:
         rows = archive.rows if archive and not hidden else ()
         rows = search_archive(rows, wishes.search, wishes.claims) if wishes.search else rows
         if column and column.order:
-            rows = _sorted_in_parts(rows, column.order(scene), descending)
+            rows = sorted_stepwise(rows, column.order(scene), descending)
         self._rows[Stage.ARCHIVE], self._inputs[Stage.ARCHIVE] = rows, inputs
 
     def _flow_of(self, scene: Scene) -> Flow:
@@ -117,9 +112,3 @@ class Arranger:
             found = flow(scene.status)
             self._flow = started + 100 * (time.monotonic() - started), has_archive, found
         return self._flow[2]
-
-
-def _sorted_in_parts(rows: Sequence[Any], key: Callable[[Any], Any], descending: bool) -> list[Any]:
-    """One call of `sorted` keeps the interpreter, and so the window's thread, for as long as it takes."""
-    parts = [sorted(rows[start : start + _PART], key=key, reverse=descending) for start in range(0, len(rows), _PART)]
-    return list(heapq.merge(*parts, key=key, reverse=descending))

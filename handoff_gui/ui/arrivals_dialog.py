@@ -3,13 +3,13 @@
 from collections.abc import Callable
 
 import msgspec
-from PySide6.QtCore import QTimeZone
+from PySide6.QtCore import QSignalBlocker, QTimeZone
 from PySide6.QtWidgets import QDialogButtonBox, QHeaderView, QTableWidget, QTableWidgetItem, QWidget
 
 from ..core.errors import HandoffError
 from ..core.settings import parse_settings
 from ..core.site import Site
-from ..monitor.settings_file import SettingsFile, with_values
+from ..monitor.settings_file import SettingsFile, with_expected
 from .settings_dialog import SavingDialog
 from .widgets import button, label, translate
 
@@ -28,8 +28,15 @@ class ArrivalsDialog(SavingDialog):
         self.table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.table.verticalHeader().hide()
         self.table.itemChanged.connect(self._check)
-        self.add_button = button(self.tr("&Add"), self._add)
-        for made in (self.add_button, button(self.tr("&Remove"), self._remove)):
+        self._entries: list[dict[str, object]] = []
+        self._origins: list[int | None] = []
+        """For each row, the entry that it came from."""
+        self.add_button, self.remove_button = (
+            button(self.tr("&Add"), self._add),
+            button(self.tr("&Remove"), self._remove),
+        )
+        for made in (self.add_button, self.remove_button):
+            made.setEnabled(False)
             self.box.addButton(made, QDialogButtonBox.ButtonRole.ResetRole)
         advice = self.tr(
             "“Due by” is a time such as 02:30, or a cron line such as 30 2 * * 1-5. A file counts from "
@@ -40,41 +47,57 @@ class ArrivalsDialog(SavingDialog):
 
     def loaded(self, seen: SettingsFile) -> None:
         try:
-            for expected in parse_settings(seen.text.encode(), seen.name).expect:
-                self._append(msgspec.structs.asdict(expected))
+            self._entries = [*map(msgspec.structs.asdict, parse_settings(seen.text.encode(), seen.name).expect)]
         except HandoffError as error:
-            self.complain(error)
-        else:
-            self._check()
+            self.verdict.setText(self.tr("{error} Mend that first, in Settings.").format(error=error))
+            return
+        for origin, values in enumerate(self._entries):
+            self._append(values, origin)
+        self.add_button.setEnabled(True)
+        self.remove_button.setEnabled(True)
+        self._check()
 
-    def _append(self, values: dict[str, object]) -> None:
+    def _append(self, values: dict[str, object], origin: int | None = None) -> None:
+        self._origins.append(origin)
         self.table.insertRow(row := self.table.rowCount())
-        for index, key in enumerate(_KEYS):
-            self.table.setItem(row, index, QTableWidgetItem("" if values.get(key) is None else str(values[key])))
+        with QSignalBlocker(self.table):
+            for index, key in enumerate(_KEYS):
+                self.table.setItem(row, index, QTableWidgetItem("" if values.get(key) is None else str(values[key])))
 
     def _add(self) -> None:
         zone = bytes(QTimeZone.systemTimeZoneId().data()).decode() or "UTC"
         self._append(
             {"pattern": "orders-*.csv", "schedule": "02:30", "time_zone": zone, "count": 1, "warn_minutes": 30}
         )
+        self._check()
         self.table.setCurrentCell(self.table.rowCount() - 1, 0)
         self.table.setFocus()
         self.table.edit(self.table.currentIndex())
 
     def _remove(self) -> None:
-        self.table.removeRow(self.table.currentRow())
-        self._check()
+        if (row := self.table.currentRow()) >= 0:
+            del self._origins[row]
+            self.table.removeRow(row)
+            self._check()
+
+    def _typed(self, row: int) -> dict[str, object]:
+        return {
+            key: int(typed) if key in _NUMBERS and typed.isdecimal() else typed
+            for index, key in enumerate(_KEYS)
+            if (cell := self.table.item(row, index)) and (typed := cell.text().strip())
+        }
 
     def text(self) -> str:
-        rows = [
-            {
-                key: int(typed) if key in _NUMBERS and typed.isdecimal() else typed
-                for index, key in enumerate(_KEYS)
-                if (cell := self.table.item(row, index)) and (typed := cell.text().strip())
-            }
-            for row in range(self.table.rowCount())
+        rows = [(origin, self._typed(row)) for row, origin in enumerate(self._origins)]
+        kept = dict(rows)
+        changes = [
+            {key: kept[origin].get(key) for key in _KEYS if kept[origin].get(key) != was[key]}
+            if origin in kept
+            else None
+            for origin, was in enumerate(self._entries)
         ]
-        return with_values(self.seen.text if self.seen else "", {"expect": rows})
+        added = [values for origin, values in rows if origin is None and values]
+        return with_expected(self.seen.text if self.seen else "", changes, added)
 
     def _check(self) -> None:
         try:

@@ -41,7 +41,7 @@ def _advice(scene: Scene, cause: Cause) -> Cell:
         "unreachable": translate("ui", "Check the share"),
         "ledger-changed": translate("ui", "Run handoff migrate"),
     }
-    if scene.snapshot.settings.ledger.url and cause.paths == [scene.snapshot.settings.folders.ledger]:
+    if scene.snapshot.settings.ledger.url and cause.paths == {scene.snapshot.settings.folders.ledger}:
         advice["unreachable"] = translate("ui", "Check the database")
     return Cell(advice.get(cause.lead.code, ""), tone="quiet")
 
@@ -68,11 +68,17 @@ class Attention(Table):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setItemDelegateForColumn(_BUTTON, ButtonDelegate(self))
         self.setMouseTracking(True)
+        self._pressed = ""
+        self.pressed.connect(self._note_press)
         self.clicked.connect(self._clicked)
         self.confirmed.connect(self._repair_selected)
 
+    def _note_press(self, index: QModelIndex) -> None:
+        self._pressed = self.rows[index.row()].key
+
     def _clicked(self, index: QModelIndex) -> None:
-        if index.column() == _BUTTON:
+        # Another cause may have slid under the pointer while the button was down.
+        if index.column() == _BUTTON and self.rows[index.row()].key == self._pressed:
             self.repair.emit(self.rows[index.row()])
 
     def _repair_selected(self) -> None:

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Sequence
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame, QLabel, QProgressBar, QPushButton, QSizePolicy, QToolButton
 
 from ..monitor.words import printable
 from . import theme
 from .widgets import button, label, row
+
+_MENTION_MILLISECONDS = 8000
 
 
 class Banner(QFrame):
@@ -22,6 +25,8 @@ class Banner(QFrame):
         self._close.setAccessibleName(self.tr("Close this message"))
         self._close.clicked.connect(self.hide)
         self._closable = closable
+        self._fading = QTimer(self, singleShot=True, interval=_MENTION_MILLISECONDS)
+        self._fading.timeout.connect(self.hide)
         self._row = row(self._icon, self.message, self.progress, self._close)
         self._row.setContentsMargins(8, 3, 4, 3)
         self.setLayout(self._row)
@@ -31,6 +36,7 @@ class Banner(QFrame):
     def tell(
         self, tone: str, text: str, offers: Sequence[tuple[str, Callable[[], object]]] = (), busy: bool = False
     ) -> None:
+        self._fading.stop()
         self.set_tone(tone)
         self._close.setVisible(self._closable and not busy)
         self.say(text)
@@ -43,6 +49,11 @@ class Banner(QFrame):
             for made in self.buttons:
                 self._row.insertWidget(self._row.count() - 1, made)
         self.show()
+
+    def mention(self, text: str) -> None:
+        """Good news, which goes by itself."""
+        self.tell("ok", text)
+        self._fading.start()
 
     def set_tone(self, tone: str) -> None:
         if self.property("tone") != tone:

@@ -114,10 +114,24 @@ def stage_columns(stage: Stage) -> list[Column]:
     name = Column(translate("ui", "Name"), _name, order=_by_name)
     age = Column(translate("ui", "Age"), _age, 6, True, _by("touched"))
     if stage is Stage.INCOMING:
-        return [name, Column(translate("ui", "State"), state_cell, 13, order=lambda scene: scene.state), age]
+        return [
+            name,
+            Column(translate("ui", "State"), state_cell, 13, order=lambda scene: scene.state, changes_with_time=True),
+            age,
+        ]
     if stage is Stage.PROCESSING:
-        owner = Column(translate("ui", "Owner"), _owner, 9, order=lambda scene: partial(owner_name, scene.snapshot))
-        return [name, owner, Column(translate("ui", "Lease"), _claim, 12, order=lambda scene: scene.state)]
+        owner = Column(
+            translate("ui", "Owner"),
+            _owner,
+            9,
+            order=lambda scene: partial(owner_name, scene.snapshot),
+            changes_with_time=True,
+        )
+        return [
+            name,
+            owner,
+            Column(translate("ui", "Lease"), _claim, 12, order=lambda scene: scene.state, changes_with_time=True),
+        ]
     if stage is Stage.ARCHIVE:
         finished = Column(
             translate("ui", "When"), lambda scene, row: _when(scene, row.finished), 6, True, _by("finished")

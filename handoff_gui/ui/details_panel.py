@@ -52,11 +52,16 @@ class DetailsPanel(Card):
         self._answer = ("", "text")
         self._verifying: threading.Event | None = None
         self._page = ""
+        self._have_gone = False
+        self._troubled = False
 
-    def show_subjects(self, scene: Scene, subjects: Sequence[Row | Cause]) -> None:
+    def show_subjects(self, scene: Scene, subjects: Sequence[Row | Cause], have_gone: bool = False) -> None:
+        self._have_gone = have_gone
         subject = subjects[0] if len(subjects) == 1 else None
         self._scene, self._subjects, before, self._subject = scene, subjects, self._subject, subject
-        if subject != before and not (isinstance(subject, Cause | Lease) and type(subject) is type(before)):
+        is_new = subject != before and not (isinstance(subject, Cause | Lease) and type(subject) is type(before))
+        was_troubled, self._troubled = self._troubled, scene.frozen or bool(scene.snapshot.troubles)
+        if is_new or (was_troubled and not self._troubled and (not self._details or self._details.unread)):
             self.stop_verifying()
             self._details, self._verdict, self._answer = None, None, ("", "text")
             self.text.verticalScrollBar().setValue(0)
@@ -97,7 +102,8 @@ class DetailsPanel(Card):
         elif self._subjects:
             page = pages.paragraph(self.tr("{count} selected.").format(count=f"{len(self._subjects):,}"))
         else:
-            page = pages.job_page(scene.snapshot.settings.job)
+            page = pages.paragraph(self.tr("What you selected is no longer shown.") * self._have_gone, bold=True)
+            page += pages.job_page(scene.snapshot.settings.job)
             page += pages.paragraph(
                 self.tr("Select a problem, a bundle or a lease to see all that is known of it."), "quiet"
             )

@@ -1,15 +1,14 @@
 """The details panel's pages, as HTML in which everything from the share is escaped."""
 
 from collections.abc import Iterable, Sequence
-from heapq import nsmallest
 from html import escape
+from itertools import islice
 
 from ..core.item import Item
 from ..core.lease import Lease
 from ..core.manifest import PLAIN
 from ..core.records import seconds_of, to_text
 from ..core.settings import Job
-from ..core.site import Stage
 from ..core.verify import Verdict
 from ..monitor.details import Details
 from ..monitor.problems import Cause
@@ -18,7 +17,7 @@ from . import theme
 from .scene import Scene
 from .widgets import translate
 
-_SHOWN = 20
+_SHOWN, _SAMPLED = 20, 200
 
 
 def _ink(text: str, tone: str = "text") -> str:
@@ -70,8 +69,8 @@ def job_page(job: Job) -> str:
 
 
 def _sample_output(scene: Scene, cause: Cause) -> str:
-    for item in scene.snapshot.items[Stage.ERROR] if cause.lead.code == "failed" else ():
-        if item.path in cause.lead.evidence and item.failure and item.failure.output:
+    for path in islice(cause.lead.evidence, _SAMPLED if cause.lead.code == "failed" else 0):
+        if (item := scene.snapshot.item_at(path)) and item.failure and item.failure.output:
             title = translate("ui", "Handler's output for {name}").format(name=item.name)
             return _block(title, item.failure.output.splitlines()[-_SHOWN:])
     return ""
@@ -85,7 +84,7 @@ def cause_page(scene: Scene, cause: Cause) -> str:
         page += paragraph(f"{note.who}, {exact(note.at)}: {note.note}", "accent")
     more = ["…"] * (len(cause.paths) > _SHOWN)
     page += job_page(scene.snapshot.settings.job) + _sample_output(scene, cause)
-    page += _block(translate("ui", "Where"), [*nsmallest(_SHOWN, cause.paths), *more])
+    page += _block(translate("ui", "Where"), [*sorted(islice(cause.paths, _SHOWN)), *more])
     return page + paragraph(translate("ui", "F1 shows what to do about it."), "quiet")
 
 

@@ -45,6 +45,14 @@ def tell(parent: QWidget, title: str, text: str, icon: QMessageBox.Icon = QMessa
     return box
 
 
+def ask_to_stop(parent: QWidget, sites: str, close: Callable[[], None]) -> None:
+    words = translate("ui", "An action is still running on {sites}. Closing stops it after the bundles in hand.")
+    box = tell(parent, translate("ui", "Stop the action?"), words.format(sites=sites))
+    box.setStandardButtons(QMessageBox.StandardButton.Cancel)
+    box.setDefaultButton(QMessageBox.StandardButton.Cancel)
+    box.addButton(translate("ui", "&Stop and close"), QMessageBox.ButtonRole.DestructiveRole).clicked.connect(close)
+
+
 def _outcome_cell(_: object, outcome: Outcome) -> Cell:
     if outcome.error:
         return Cell(str(outcome.error), "", "critical", "critical")

@@ -1,5 +1,7 @@
 """The top-level frame. It imports little, so that it is on the screen while the rest loads."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QLabel, QMainWindow
@@ -18,6 +20,7 @@ class Frame(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
         self.preferences = Preferences()
+        self.may_close: Callable[[], bool] = lambda: True
         theme.apply(self.preferences.theme)
         self.setWindowTitle(self.tr("Starting… – Handoff Monitor"))
         self.setCentralWidget(QLabel(self.tr("Starting…"), alignment=Qt.AlignmentFlag.AlignCenter))
@@ -45,7 +48,14 @@ class Frame(QMainWindow):
             if url.isLocalFile():
                 self.dropped.emit(url.toLocalFile())
 
+    def close_unasked(self) -> None:
+        self.may_close = lambda: True
+        self.close()
+
     def closeEvent(self, event: QCloseEvent) -> None:
+        if not self.may_close():
+            event.ignore()
+            return
         self.preferences.setValue("geometry", self.saveGeometry())
         self.closing.emit()
         super().closeEvent(event)

@@ -17,7 +17,7 @@ def copy_summary(view: SiteView) -> None:
     if scene := view.scene:
         outage = f"{view.outage} This is the last good picture.\n" if view.outage else ""
         QGuiApplication.clipboard().setText(outage + summary(scene.status, view.site.name))
-        view.result.tell("ok", translate("ui", "The summary is on the clipboard."))
+        view.remark.mention(translate("ui", "The summary is on the clipboard."))
 
 
 def choose_report_file(view: SiteView) -> None:
@@ -38,4 +38,4 @@ def save_report(view: SiteView, path: str) -> None:
     if scene := view.scene:
         work = partial(write_report, view.site, scene.status, path, scene.now - DEFAULT_SPAN, scene.picture.happenings)
         saved = translate("ui", "Saved {path}").format(path=path)
-        in_background(view, work, lambda _: view.result.tell("ok", saved), view.report_error)
+        in_background(view, work, lambda _: view.remark.mention(saved), view.report_error)

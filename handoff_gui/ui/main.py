@@ -53,7 +53,7 @@ def _run(launch: Launch) -> int:
 
     application, window = start(launch)
     for ending in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(ending, lambda *_: window.frame.close())
+        signal.signal(ending, lambda *_: window.frame.close_unasked())
     return application.exec()
 
 

@@ -79,7 +79,7 @@ class Menus(QObject):
             self.tr("Chec&k the share…"),
             "",
             lambda view: CheckDialog(view, view.site),
-            lambda view: not view.why_not_act(),
+            lambda view: not view.why_read_only(),
         )
         menu.addSeparator()
         self._add(menu, self.tr("&Quit"), "Ctrl+Q", window.frame.close)
@@ -101,7 +101,7 @@ class Menus(QObject):
             self.tr("Acknowledge…"),
             "Ctrl+K",
             SiteView.acknowledge,
-            lambda view: not view.why_not_act() and view.selected_cause(),
+            lambda view: not view.why_not_act() and view.selection.cause,
         )
         menu.addSeparator()
         self._add_details(menu, self.tr("Verify now"), "Ctrl+Shift+E", lambda details: details.verify_button)
@@ -119,7 +119,7 @@ class Menus(QObject):
     def _fill_view(self, menu: QMenu) -> None:
         window, add = self._window, partial(self._add_for_site, menu)
         add(self.tr("&Search"), "Ctrl+F", lambda _: window.begin_search())
-        add(self.tr("Show &everything"), "Esc", lambda _: window.show_everything())
+        self._add(menu, self.tr("Show &everything"), "Esc", window.show_everything)
         menu.addSeparator()
         add(self.tr("&Needs attention"), "Ctrl+0", lambda view: view.panes.focus(view.panes.attention))
         names = (
@@ -133,7 +133,7 @@ class Menus(QObject):
             add(name, f"Ctrl+{number}", partial(_focus_stage, stage))
         add(self.tr("&Leases"), "Ctrl+6", lambda view: view.panes.focus(view.panes.leases))
         add(self.tr("Acti&vity"), "Ctrl+7", lambda view: view.panes.focus(view.panes.activity))
-        add(self.tr("Ne&xt site"), "Ctrl+Tab", lambda _: window.next_site(), bool)
+        self._add(menu, self.tr("Ne&xt site"), "Ctrl+Tab", window.next_site)
         menu.addSeparator()
         themes, group = menu.addMenu(self.tr("&Theme")), QActionGroup(self)
         for choice, text in (
@@ -154,12 +154,13 @@ class Menus(QObject):
             entry.setEnabled(bool(view and rule(view)))
         why_not = view.why_not_act() if view else ""
         for action, command in commands().items():
-            self.actions[action].setToolTip(tooltip(why_not or f"{command.tip} ({command.shortcut})"))
+            hint = "" if self.actions[action].isEnabled() else self.tr(". First select a problem or rows that it suits")
+            self.actions[action].setToolTip(tooltip(why_not or f"{command.tip} ({command.shortcut}){hint}"))
 
     def _runbook(self) -> None:
         view = self._window.view
-        cause = view.selected_cause() if view else None
-        row = next(iter(view.selection()), None) if view and cause else None
+        cause = view.selection.cause if view else None
+        row = next(iter(view.selection.subjects), None) if view and cause else None
         problem = view.scene.problem(getattr(row, "path", "")) if view and view.scene else None
         code = (
             problem.code if problem else cause.lead.code if cause else "unreachable" if view and view.outage else None

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView, QSplitter, QToolButton, QWidget
 
 from ..core.site import Stage
-from .arranging import Arrangement
+from .arranging import Arrangement, identify
 from .attention import Attention
 from .columns import activity_columns, lease_columns, stage_columns
 from .delegates import BarDelegate
@@ -40,9 +40,7 @@ class Panes(QWidget):
             Stage.QUARANTINE: self.tr("Quarantine"),
         }
         self.attention, self.details, self.flow = Attention(), details, FlowPanel()
-        self.stages = {
-            stage: Table(name, stage_columns(stage), attrgetter("folder", "name")) for stage, name in self.names.items()
-        }
+        self.stages = {stage: Table(name, stage_columns(stage), identify) for stage, name in self.names.items()}
         self.leases = Table(self.tr("Leases"), lease_columns(), attrgetter("path"))
         self.leases.setItemDelegateForColumn(4, BarDelegate(self.leases))
         self.activity = Table(self.tr("Activity"), activity_columns(), attrgetter("path"))
@@ -61,19 +59,27 @@ class Panes(QWidget):
         rows = [_splitter(across, middle, (335, 335, 290, 380)), _splitter(across, bottom, (550, 510, 280))]
         self._splitters = [*rows, _splitter(Qt.Orientation.Vertical, rows, (56, 44))]
         column(self, self._top, self._splitters[2], margin=0, spacing=6)
-        for table in (*self.selectable, self.activity):
+        for table in self.tables:
             table.placeholder = self.tr("Reading…")
+        for card in (middle[-1], bottom[0]):
+            card.pages.currentChanged.connect(self._deselect_hidden)
         self._fit_attention()
 
     @property
-    def selectable(self) -> list[Table]:
-        return [self.attention, *self.stages.values(), self.leases]
+    def tables(self) -> list[Table]:
+        return [self.attention, *self.stages.values(), self.leases, self.activity]
+
+    def _deselect_hidden(self) -> None:
+        for table in self.tables:
+            if self._cards[table].pages.currentWidget() is not table:
+                table.clearSelection()
 
     def focus(self, table: Table) -> None:
         self._cards[table].reveal(table)
         table.setFocus()
         if table.rows:
             table.selectRow(max(table.currentIndex().row(), 0))
+        table.chosen.emit()
 
     def show_arrangement(self, arranged: Arrangement, filter_changed: bool) -> None:
         scene, status = arranged.scene, arranged.scene.status
@@ -82,7 +88,7 @@ class Panes(QWidget):
         self._title(self.attention, len(status.causes) or None)
         self._fit_attention()
         for stage, table in self.stages.items():
-            table.show_rows(arranged.rows[stage], scene)
+            table.show_rows(arranged.rows[stage], scene, arranged.moves.get(stage))
             self._label_stage(stage, arranged)
         self.leases.show_rows(arranged.leases, scene)
         self.leases.placeholder = (
@@ -124,7 +130,9 @@ class Panes(QWidget):
         if trouble:
             count = self.tr("{count}? (unreadable)").format(count=count if table.rows else "")
         elif arranged.is_filtered and status.counts[stage]:
-            count = self.tr("{shown} of {count}").format(shown=f"{len(table.rows):,}", count=count)
+            temps = () if stage in (Stage.ARCHIVE, Stage.QUARANTINE) else status.snapshot.items[stage].odd
+            shown = len(table.rows) - (any(item.temp for item in temps) and sum(item.temp for item in table.rows))
+            count = self.tr("{shown} of {count}").format(shown=f"{shown:,}", count=count)
         self._title(table, count)
 
     def _title(self, table: Table, count: int | str | None) -> None:

@@ -18,7 +18,7 @@ from .banner import Banner
 from .commands import commands, subject
 from .table import Cell, Column, Index, Role, RowModel, Table
 from .tasks import in_background, post
-from .widgets import button, caption, column, label, plain_text, row
+from .widgets import button, caption, column, label, plain_text, row, translate
 
 
 class _Steps(RowModel):
@@ -52,6 +52,11 @@ def _step_cell(_: object, step: Step) -> Cell:
         return Cell(step.refusal, "", "critical", "critical")
     notes = [step.rerun_refusal] if step.rerun_refusal else []
     tip = "\n".join([step.what, *notes, *step.warnings])
+    if step.needs & (Need.FORCE | Need.WORD):
+        live = translate("ui", "{owner} is live. If you break its lease: {what}")
+        words = live if Need.FORCE in step.needs else translate("ui", "If its job has stopped: {what}")
+        text = words.format(owner=step.owner, what=step.what)
+        return Cell(text, "\n".join([text, *notes, *step.warnings]), "warning", "warning")
     in_doubt = Need.CHOICE in step.needs and not step.last
     tone = "warning" if in_doubt or not step.ticked else ""
     return Cell(step.what, tip, tone, tone)
@@ -64,7 +69,8 @@ def describe_steps(steps: Sequence[Step]) -> str:
 
 
 class PlanDialog(QDialog):
-    decided = Signal(object, object)
+    decided = Signal(object, object, object)
+    """The plan, the answers, and the ticked paths that are left for later."""
 
     def __init__(self, parent: QWidget, site: Site, action: Action, make_plan: Callable[[Progress], Plan]) -> None:
         super().__init__(parent)
@@ -133,11 +139,6 @@ class PlanDialog(QDialog):
             )
             self._column.insertWidget(self._column.indexOf(self.word), banner)
             banner.tell("warning", some.format(count=f"{count:,}", warning=warning))
-        if Need.FORCE in needs:
-            owner = next(step.owner for step in self._possible if Need.FORCE in step.needs)
-            self.word.setText(self.tr("&Break the live lease of {owner}").format(owner=caption(owner[:80])))
-        else:
-            self.word.setText(self.tr("I &have checked that the job has stopped (no expired lease shows it)"))
         self.word.setVisible(bool(needs & (Need.FORCE | Need.WORD)))
         self.reason.setVisible(bool(self._possible))
         must_say = bool(needs & ~Need.CHOICE)
@@ -158,32 +159,51 @@ class PlanDialog(QDialog):
             names.insert(0, "first")
         for name in names:
             self.buttons[name] = made = button("", partial(self._decide, name))
+            made.setAutoDefault(True)  # Enter presses it only while it has the focus
             self._button_row.insertWidget(self._button_row.count() - 1, made)
 
     def _tick_all(self, ticked: bool) -> None:
         self.steps.show_rows(self.steps.rows, {step.path for step in self._possible} if ticked else set())
 
+    def _ticked(self) -> list[Step]:
+        return [step for step in self._possible if step.path in self.steps.table.scene]
+
+    def _permitted(self) -> list[Step]:
+        return [step for step in self._ticked() if self.word.isChecked() or not step.needs & (Need.FORCE | Need.WORD)]
+
     def _choose(self, name: str) -> tuple[list[Step], Answers]:
-        ticked = [step for step in self._possible if step.path in self.steps.table.scene]
+        steps = self._permitted()
         if name == "first":
-            ticked = ticked[:1]
+            steps = steps[:1]
         elif name == "apply":
-            ticked = [step for step in ticked if Need.CHOICE not in step.needs]
-        if not self.word.isChecked():
-            ticked = [step for step in ticked if not step.needs & (Need.FORCE | Need.WORD)]
+            steps = [step for step in steps if Need.CHOICE not in step.needs]
         choice = Choice(name) if name in tuple(Choice) else None
-        return ticked, Answers(self.reason.text(), choice, self.word.isChecked(), {step.path for step in ticked})
+        return steps, Answers(self.reason.text(), choice, self.word.isChecked(), {step.path for step in steps})
+
+    def _word_asked(self) -> str:
+        """All that the tick stands for."""
+        steps = self._ticked() or self._possible
+        live = list({step.owner[:80]: None for step in steps if Need.FORCE in step.needs})
+        if not live:
+            return self.tr("I &have checked that the job has stopped (no expired lease shows it)")
+        several = self.tr("&Break the live leases of {count} owners, who are marked above")
+        words = self.tr("&Break the live lease of {owner}") if len(live) == 1 else several
+        if any(Need.WORD in step.needs for step in steps):
+            words += self.tr(",\nand I have checked that the jobs with no expired lease have stopped")
+        return words.format(owner=caption(live[0]), count=f"{len(live):,}")
 
     def _update(self) -> None:
         if not self.plan or not self._possible:
             return
-        ticked = [step for step in self._possible if step.path in self.steps.table.scene]
-        doubts = sum(Need.CHOICE in step.needs and not step.last for step in ticked)
-        sure = sum(bool(step.item) for step in ticked) - doubts
+        ticked = self._ticked()
+        counted = self._permitted() or ticked  # with none permitted the buttons are off, and say what they are for
+        doubts = sum(Need.CHOICE in step.needs and not step.last for step in counted)
+        sure = sum(bool(step.item) for step in counted) - doubts
         heading = self.tr("{verb} {what} on {site}").format(
-            verb=self._verb, what=describe_steps(ticked), site=self._site.name
+            verb=self._verb, what=describe_steps(counted), site=self._site.name
         )
         self.heading.setText(heading)
+        self.word.setText(self._word_asked())
         self.tick_all.setChecked(len(ticked) == len(self._possible))
         plain = f"&{self._verb} {sure:,}" if sure > 1 else f"&{self._verb}"
         texts = {
@@ -202,5 +222,6 @@ class PlanDialog(QDialog):
     def _decide(self, name: str) -> None:
         plan, self.plan = self.plan, None  # a double click acts once
         if plan:
-            self.decided.emit(plan, self._choose(name)[1])
+            rest = [step.path for step in self._permitted()[1:]] if name == "first" else []
+            self.decided.emit(plan, self._choose(name)[1], rest)
             self.accept()

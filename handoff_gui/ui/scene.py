@@ -32,7 +32,7 @@ class Scene:
         return self.snapshot.now + self.elapsed
 
     def problem(self, path: str) -> Problem | None:
-        return self.status.flags.get(path)
+        return self.status.problem_at(path)
 
     def state(self, item: Item) -> str:
         problem = self.problem(item.path)

@@ -71,23 +71,30 @@ class SavingDialog(Dialog):
             self._saved(where)
             self.accept()
 
+        def failed(error: HandoffError) -> None:
+            self.save_button.setEnabled(True)
+            self.complain(error)
+
         assert self.seen
         try:
             work = partial(settings_file.save, self.site, self.text(), self.seen, self.locally.isChecked())
         except HandoffError as error:
             self.complain(error)
         else:
-            in_background(self, work, done, self.complain)
+            self.save_button.setEnabled(False)  # a double click saves once
+            in_background(self, work, done, failed)
 
 
 class SettingsDialog(SavingDialog):
     def __init__(self, parent: QWidget, site: Site, may_write: bool, saved: Callable[[str], None]) -> None:
         super().__init__(parent, site, translate("ui", "Site settings"), (980, 540), saved)
         self.editor = plain_text(self.tr("Settings, as TOML"), editable=True)
-        self.editor.setPlaceholderText(self.tr("No settings: the defaults apply."))
+        self.editor.setEnabled(False)
         columns = [Column(self.tr("File"), lambda _, item: Cell(item.path)), Column(self.tr("Read as"), state_cell, 24)]
         self.preview = Table(self.tr("Preview"), columns, attrgetter("path"))
-        self.preview.placeholder = self.tr("Nothing is waiting, claimed or failed.")
+        self.preview.placeholder = self.tr("Reading…")
+        self._proposed: dict[str, object] = {}
+        self._unmerged: Proposal | None = None
         self.questions: dict[str, QComboBox] = {}
         self._question_rows = QVBoxLayout()
         self._answers: dict[str, str] = {}
@@ -110,6 +117,9 @@ class SettingsDialog(SavingDialog):
         return self.editor.toPlainText()
 
     def loaded(self, seen: SettingsFile) -> None:
+        self.editor.setPlaceholderText(self.tr("No settings: the defaults apply."))
+        self.editor.setEnabled(True)
+        self.editor.setFocus()
         if seen.content is None:
             self._propose()
         else:
@@ -129,8 +139,17 @@ class SettingsDialog(SavingDialog):
                 box.currentIndexChanged.connect(partial(self._answer, question.name))
                 self._question_rows.addWidget(label(question.text, wrap=True))
                 self._question_rows.addWidget(box)
-        self._open_questions = len(proposal.open_questions)
-        self.editor.setPlainText(proposal.text)
+        self._open_questions, self._unmerged = len(proposal.open_questions), None
+        # Only what the answer changes, since the user may have typed more.
+        values = dict.fromkeys(self._proposed) | proposal.values
+        changes = {key: value for key, value in values.items() if value != self._proposed.get(key)}
+        try:
+            self.editor.setPlainText(settings_file.with_values(self.text(), changes))
+        except HandoffError as error:
+            self._unmerged = proposal  # tried again when the text is next previewed
+            self.complain(error)
+            return
+        self._proposed = proposal.values
         self._preview()
 
     def _answer(self, name: str, _: int) -> None:
@@ -143,10 +162,14 @@ class SettingsDialog(SavingDialog):
 
     def _preview(self) -> None:
         self._typing.stop()
+        if proposal := self._unmerged:
+            self._show_proposal(proposal)
+            return
         self._previews.submit(partial(settings_file.preview, self.site, self.text()), self._show_preview, self.complain)
 
     def _show_preview(self, status: Status) -> None:
         items = [item for items in status.snapshot.items.values() for item in items[:_PREVIEWED]]
+        self.preview.placeholder = self.tr("Nothing is waiting, claimed or failed.")
         self.preview.show_rows(items, Scene(Picture(status), status, frozen=True))
         counts = ", ".join(f"{stage} {count:,}" for stage, count in status.counts.items())
         verdict = self.tr("With these settings: {counts}.").format(counts=counts)

@@ -1,7 +1,7 @@
 """One site in the window: its pictures come in, and its selection goes out to the actions."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from PySide6.QtCore import QTimer, Signal
@@ -18,18 +18,15 @@ from .acting import Acting
 from .arranging import Arrangement, Arranger, Wishes
 from .arrivals_dialog import ArrivalsDialog
 from .banner import Banner
-from .commands import Row, commands
 from .details_panel import DetailsPanel
 from .dialogs import AcknowledgeDialog
 from .explanation import Explanation
 from .panes import Panes
 from .scene import Scene
+from .selection import Selection
 from .settings_dialog import SettingsDialog
-from .table import Table
 from .tasks import Latest, in_background, post
 from .widgets import ago, column, short_age
-
-_ROWS_ASKED = 2000
 
 
 class SiteView(QWidget):
@@ -44,21 +41,23 @@ class SiteView(QWidget):
         self.search_text = ""
         self.outage: HandoffError | None = None
         self.notice, self.result = Banner(self.tr("State of the site")), Banner(self.tr("Result"), closable=True)
+        self.remark = Banner(self.tr("Message"), closable=True)
+        """For all but actions, whose progress and Cancel must stay in sight."""
         self.panes, self.explanation = Panes(DetailsPanel(self.live)), Explanation()
         self.explanation.hide()
         self.explanation.set_up.clicked.connect(self.edit_settings)
         self.acting = Acting(self, self.live, self.result)
         self.acting.changed.connect(self.changed)
-        layout = column(self, self.notice, self.panes, self.explanation, self.result, margin=0, spacing=6)
+        layout = column(self, self.notice, self.panes, self.explanation, self.remark, self.result, margin=0, spacing=6)
         layout.setStretchFactor(self.panes, 1)
         self._read_only = read_only
         self._arranger, self._arranging, self._key_search = Arranger(), Latest(self), Latest(self)
         self._claims: tuple[str, ...] = ()
-        self._active: Table | None = None
-        self._filter: object = None
         self._has_proposed = False
-        for table in self.panes.selectable:
-            table.chosen.connect(partial(self._chosen, table))
+        self.selection = Selection(self.panes)
+        self.selection.cause_chosen.connect(self._filter_by_cause)
+        self.selection.changed.connect(self._show_selection)
+        for table in self.panes.stages.values():
             table.resorted.connect(self._arrange)
         self.panes.attention.repair.connect(self._repair)
         clock = QTimer(self, interval=1000)
@@ -67,8 +66,7 @@ class SiteView(QWidget):
         self.live.start()
 
     def shut(self, wait: float = 0.0) -> None:
-        if self.acting.cancel:
-            self.acting.cancel.set()
+        self.acting.stop()
         self.panes.details.stop_verifying()
         self.live.close(wait)
 
@@ -92,57 +90,45 @@ class SiteView(QWidget):
             self._arrange()
 
     def show_everything(self) -> None:
-        for table in self.panes.selectable:
-            table.deselect()
+        self.selection.clear()
         self.search("")
 
-    def _chosen(self, chosen: Table) -> None:
-        self._active = chosen
-        for table in self.panes.selectable:
-            if table not in (chosen, self.panes.attention):  # a selected cause stays, as the panes' filter
-                table.deselect()
-        if chosen is self.panes.attention:
-            self._arrange()
-        self._show_selection()
-
-    def selection(self) -> list[Row | Cause]:
-        return (self._active.selected() if self._active else []) or self.panes.attention.selected()
-
-    def selected_cause(self) -> Cause | None:
-        """The selected cause, or that of the selected row."""
-        first, scene = next(iter(self.selection()), None), self.scene
-        if isinstance(first, Cause) or not (first and scene):
-            return first if isinstance(first, Cause) else None
-        problem = scene.problem(first.path)
-        return next((cause for cause in scene.status.causes if problem and cause.key == problem.cause), None)
+    def _filter_by_cause(self) -> None:
+        if self.panes.attention.selected():  # its repair is for all of it, so a search must hide none
+            self.search_text, self._claims = "", ()
+        self._arrange()
 
     def _arrange(self) -> None:
-        picture = self.live.picture
-        if not picture.status:
+        if self.live.picture.status:
+            self._arranging.prepare(self._arrangement, self._show, self.report_error)
+        else:
             self._tick()
-            return
+
+    def _arrangement(self) -> Callable[[], Arrangement]:
+        picture, stages = self.live.picture, self.panes.stages
+        assert picture.status
         sorting = {
             stage: (table.table.columns[index] if 0 <= index < len(table.table.columns) else None, descending)
-            for stage, table in self.panes.stages.items()
+            for stage, table in stages.items()
             for index, descending in [table.sorting]
         }
         cause = next((cause.key for cause in self.panes.attention.selected()), None)
-        wishes = Wishes(self.search_text, self._claims, cause, sorting)
-        work = partial(self._arranger.arrange, Scene(picture, picture.status), wishes)
-        self._arranging.submit(work, partial(self._show, wishes), self.report_error)
+        places = {stage: (table.place, table.rows) for stage, table in stages.items()}
+        wishes = Wishes(self.search_text, self._claims, cause, sorting, places)
+        return partial(self._arranger.arrange, Scene(picture, picture.status), wishes)
 
-    def _show(self, wishes: Wishes, arranged: Arrangement) -> None:
-        self.arranged, before, self._filter = arranged, self._filter, (wishes.search, wishes.cause)
+    def _show(self, arranged: Arrangement) -> None:
+        before, self.arranged = self.arranged, arranged
         self._show_health()
-        self.panes.show_arrangement(arranged, filter_changed=before != self._filter)
-        self._show_selection()
+        self.panes.show_arrangement(arranged, filter_changed=not before or before.filter != arranged.filter)
+        self.selection.show_scene(arranged.scene)
         self.acting.follow_requeued(arranged.scene.status, arranged.scene.picture.scanned_at)
         if arranged.scene.status.archive:
             self._offer_settings()
 
     def _show_selection(self) -> None:
         if self.scene:
-            self.panes.details.show_subjects(self.scene, self.selection())
+            self.panes.details.show_subjects(self.scene, self.selection.subjects, self.selection.has_gone)
         self.changed.emit()
 
     def _tick(self) -> None:
@@ -199,33 +185,16 @@ class SiteView(QWidget):
             return self.tr("The site cannot be read just now")
         return self.why_read_only() or (self.tr("Another action is still running") if self.acting.cancel else "")
 
-    def targets(self, action: Action, limit: int | None = None) -> list[str]:
-        """The selected rows that an action is for. With nothing selected, all the problems that suggest it."""
-        if not (scene := self.scene):
-            return []
-        chosen = self.selection() or [cause for cause in scene.status.causes if cause.lead.action is action]
-        known = {lease.path: lease for lease in scene.snapshot.leases}
-        rows: list[Row | None] = []
-        for each in chosen[:limit]:
-            paths = each.paths[:limit] if isinstance(each, Cause) else ()
-            rows += (
-                [known.get(path) or scene.snapshot.by_path.get(path) for path in paths]
-                if isinstance(each, Cause)
-                else [each]
-            )
-        suits = commands()[action].suits
-        return [row.path for row in rows if row and suits(scene, row)]
-
     def can(self, action: Action) -> bool:
-        return not self.why_not_act() and bool(self.targets(action, _ROWS_ASKED))
+        return not self.why_not_act() and action in self.selection.actions
 
     def act(self, action: Action) -> None:
-        if self.scene and not self.why_not_act() and (paths := self.targets(action)):
+        if self.scene and not self.why_not_act() and (paths := self.selection.targets(action)):
             self.acting.start(action, paths, self.scene.status)
 
     def _repair(self, cause: Cause) -> None:
-        self._active = self.panes.attention
-        if cause.lead.action:
+        self.panes.attention.chosen.emit()
+        if cause.lead.action and [chosen.key for chosen in self.panes.attention.selected()] == [cause.key]:
             self.act(cause.lead.action)
 
     def acknowledge(self) -> None:
@@ -237,21 +206,23 @@ class SiteView(QWidget):
                 self.report_error,
             )
 
-        if cause := self.selected_cause():
+        if cause := self.selection.cause:
             key = cause.key
             AcknowledgeDialog(self, cause, save)
 
     def report_error(self, error: HandoffError) -> None:
-        self.result.tell("critical", str(error))
+        self.remark.tell("critical", str(error))
 
     def edit_settings(self) -> None:
-        SettingsDialog(self, self.site, not self.why_read_only(), self._settings_saved)
+        # Settings that cannot be read say nothing, so they may be mended even where they once said read-only.
+        is_broken = isinstance(self.outage, BadInput) and not self._read_only
+        SettingsDialog(self, self.site, is_broken or not self.why_read_only(), self._settings_saved)
 
     def edit_arrivals(self) -> None:
         ArrivalsDialog(self, self.site, not self.why_read_only(), self._settings_saved)
 
     def _settings_saved(self, where: str) -> None:
-        self.result.tell("ok", self.tr("Saved {path}").format(path=where))
+        self.remark.mention(self.tr("Saved {path}").format(path=where))
         self.live.refresh(thorough=True)
 
     def _offer_settings(self) -> None:
@@ -265,6 +236,6 @@ class SiteView(QWidget):
             return
         if isinstance(self.outage, NotASite) and proposal.values:
             self.edit_settings()
-        elif self.scene and self.result.isHidden():
+        elif self.scene and self.remark.isHidden():
             words = self.tr("This folder has conventions of its own, and may be misread until they are set.")
-            self.result.tell("warning", words, [(self.tr("Review settings…"), self.edit_settings)])
+            self.remark.tell("warning", words, [(self.tr("Review settings…"), self.edit_settings)])

@@ -1,8 +1,7 @@
 """A table over a plain list that is sorted and filtered elsewhere. Selection and scroll position survive updates."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import compress, count, groupby, islice
 from typing import Any
 
 from PySide6.QtCore import (
@@ -18,8 +17,10 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTableView
 
+from ..core.stepwise import joined
 from ..monitor.words import printable
 from . import theme
+from .place import Identify, Move, Place, carry
 from .widgets import tooltip
 
 Index = QModelIndex | QPersistentModelIndex
@@ -48,6 +49,7 @@ class Column:
     right: bool = False
     order: Callable[[Any], Callable[[Any], Any]] | None = None
     """Given the scene, the key to sort by."""
+    changes_with_time: bool = False
 
 
 class RowModel(QAbstractTableModel):
@@ -108,7 +110,7 @@ _ANSWERS: dict[int, Callable[[Cell, Column], Any]] = {
 
 class Table(QTableView):
     chosen = Signal()
-    """The user changed the selection."""
+    """The user changed the selection, or chose it again."""
     confirmed = Signal()
     resorted = Signal()
 
@@ -116,7 +118,7 @@ class Table(QTableView):
         self,
         name: str,
         columns: Sequence[Column],
-        identify: Callable[[Any], Hashable],
+        identify: Identify,
         model: type[RowModel] = RowModel,
     ) -> None:
         super().__init__(showGrid=False, wordWrap=False)
@@ -124,6 +126,7 @@ class Table(QTableView):
         self.setAccessibleName(name)
         self._placeholder = ""
         self._updating = False
+        self._selected: list[Any] | None = None
         self.identify = identify
         self.table = model(columns, self)
         self.setModel(self.table)
@@ -146,6 +149,7 @@ class Table(QTableView):
             header.sectionPressed.disconnect()  # or a click on a title would select its whole column
             header.sectionEntered.disconnect()
         header.sortIndicatorChanged.connect(self.resorted)
+        self.pressed.connect(self.chosen)
 
     @property
     def rows(self) -> Sequence[Any]:
@@ -168,55 +172,52 @@ class Table(QTableView):
         header = self.horizontalHeader()
         return header.sortIndicatorSection(), header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
 
+    @property
+    def place(self) -> Place:
+        spans = {(span.top(), span.bottom()) for span in self.selectionModel().selection() if span.isValid()}  # type: ignore[attr-defined]
+        return Place(tuple(sorted(spans)), self.currentIndex().row(), self.verticalScrollBar().value() or -1)
+
     def selected(self) -> list[Any]:
-        spans = sorted({(span.top(), span.bottom()) for span in self.selectionModel().selection() if span.isValid()})  # type: ignore[attr-defined]
-        return [row for top, bottom in spans for row in self.rows[top : bottom + 1]]
+        if self._selected is None:
+            self._selected = joined(self.place.selected(self.rows))
+        return self._selected
 
     def deselect(self) -> None:
         self._updating = True
         self.clearSelection()
         self._updating = False
 
-    def show_rows(self, rows: Sequence[Any], scene: Any) -> None:
+    def show_rows(self, rows: Sequence[Any], scene: Any, move: Move | None = None) -> None:
+        """`move` spares looking for the user's place, unless they have left it since."""
         if rows is self.rows:
             self.table.show(rows, scene)
             return
-        old, identify = self.rows, self.identify
-        selected = set(map(identify, self.selected()))
-        current, top = self.currentIndex().row(), self.verticalScrollBar().value()
-        marks = [identify(old[row]) if first <= row < len(old) else None for row, first in ((current, 0), (top, 1))]
-        wanted = selected | set(marks) - {None}
-        # Rows mostly come and go at one end, so look there before going through a million.
-        grown = len(rows) - len(old)
-        guesses = sorted({row for row in (current, top, current + grown, top + grown) if 0 <= row < len(rows)})
-        found = [row for row in guesses if identify(rows[row]) in wanted]
-        if len(found) < len(wanted):
-            found = list(islice(compress(count(), map(wanted.__contains__, map(identify, rows))), len(wanted)))
+        if not (move and move.old_rows is self.rows and move.old == self.place):
+            move = carry(self.place, self.rows, rows, self.identify)
         self._updating = True
         self.setAutoScroll(False)
         try:
             self.clearSelection()
             self.table.show(rows, scene)
-            places = {identify(rows[row]): row for row in found}
-            self._select([row for key, row in places.items() if key in selected])
-            if marks[0] in places:
-                index = self.table.index(places[marks[0]], max(self.currentIndex().column(), 0))
-                self.selectionModel().setCurrentIndex(index, QItemSelectionModel.SelectionFlag.NoUpdate)
-            if marks[1] in places:
-                self.updateGeometries()
-                self.verticalScrollBar().setValue(places[marks[1]])
+            self._go_to(move.new)
         finally:
             self.setAutoScroll(True)
-            self._updating = False
+            self._updating, self._selected = False, None
 
-    def _select(self, rows: list[int]) -> None:
-        selection, last = QItemSelection(), len(self.table.columns) - 1
-        for _, run in groupby(enumerate(rows), lambda pair: pair[1] - pair[0]):
-            members = [row for _, row in run]
-            selection.select(self.table.index(members[0], 0), self.table.index(members[-1], last))
+    def _go_to(self, place: Place) -> None:
+        selection, index = QItemSelection(), self.table.index
+        for first, last in place.spans:
+            selection.select(index(first, 0), index(last, len(self.table.columns) - 1))
         self.selectionModel().select(selection, QItemSelectionModel.SelectionFlag.Select)
+        if place.current >= 0:
+            current = index(place.current, max(self.currentIndex().column(), 0))
+            self.selectionModel().setCurrentIndex(current, QItemSelectionModel.SelectionFlag.NoUpdate)
+        if place.top >= 0:
+            self.updateGeometries()
+            self.verticalScrollBar().setValue(place.top)
 
     def selectionChanged(self, selected: QItemSelection, deselected: QItemSelection) -> None:
+        self._selected = None
         super().selectionChanged(selected, deselected)
         if not self._updating:
             self.chosen.emit()

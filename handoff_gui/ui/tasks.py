@@ -65,13 +65,21 @@ class Latest(QObject):
         self._next: Callable[[], None] | None = None
 
     def submit(self, work: Callable[[], T], done: Callable[[T], None], failed: Callable[[HandoffError], None]) -> None:
-        self._next = partial(in_background, self, work, partial(self._then, done), partial(self._then, failed))
+        self.prepare(lambda: work, done, failed)
+
+    def prepare(
+        self, make: Callable[[], Callable[[], T]], done: Callable[[T], None], failed: Callable[[HandoffError], None]
+    ) -> None:
+        """`make` is called on the window's thread when the job's turn comes, and so sees the result before it."""
+        self._next = lambda: in_background(self, make(), partial(self._then, done), partial(self._then, failed))
         self._advance()
 
     def _then(self, call: Callable[[T], None], value: T) -> None:
-        self._busy = False
-        self._advance()
-        call(value)
+        try:
+            call(value)
+        finally:
+            self._busy = False
+            self._advance()
 
     def _advance(self) -> None:
         if self._next and not self._busy:

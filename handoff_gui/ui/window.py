@@ -1,7 +1,7 @@
 """What the frame holds: a tab for each site, one search box, and the buttons."""
 
 import os
-import time
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,7 @@ from ..core.site import Site
 from . import theme
 from .alerts import Alerts, health_of
 from .crashes import log_path
-from .dialogs import tell
+from .dialogs import ask_to_stop, tell
 from .explanation import Welcome
 from .frame import Frame
 from .launch import Launch
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from ..monitor.demo import Demo
 
 _RECENT = 8
-_LAST_STEPS_SECONDS = 1.0
+_ROOM_FOR_WORDS = 2
 
 
 class Window(QWidget):
@@ -38,10 +38,12 @@ class Window(QWidget):
         self._launch = launch
         self._demo: Demo | None = None
         self._complaint: QMessageBox | None = None
+        self._last_steps: list[Callable[[], None]] = []
         self.menus, self.alerts = Menus(self), Alerts(self)
         self._build()
         frame.dropped.connect(self.open_site)
         frame.closing.connect(self._shut)
+        frame.may_close = lambda: self._may_close(self.views, frame.close_unasked)
         self.alerts.tray.activated.connect(frame.come_forward)
         self.alerts.tray.messageClicked.connect(frame.come_forward)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._redraw)
@@ -56,7 +58,7 @@ class Window(QWidget):
         frame.setCentralWidget(self)
 
     def _build(self) -> None:
-        self.tabs = QTabBar(drawBase=False, expanding=False)
+        self.tabs = QTabBar(drawBase=False, expanding=False, elideMode=Qt.TextElideMode.ElideMiddle)
         self.tabs.setObjectName("sites")
         self.tabs.setAccessibleName(self.tr("Sites"))
         self.tabs.currentChanged.connect(self._switch)
@@ -117,7 +119,7 @@ class Window(QWidget):
             view.panes.restore(self.preferences)
             view.changed.connect(self._refresh)
             view.panes.show_all.clicked.connect(self.show_everything)
-            for table in view.panes.selectable:
+            for table in view.panes.tables:
                 table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
                 table.customContextMenuRequested.connect(partial(self._context_menu, table))
             self._pages.addWidget(view)
@@ -132,20 +134,29 @@ class Window(QWidget):
             view = self.views[index]
             self.tabs.setCurrentIndex(index)
             self._pages.setCurrentWidget(view)
-            self.search.setText(view.search_text)
             view.panes.attention.setFocus()
         self._refresh()
 
     def next_site(self) -> None:
-        self._switch((self.tabs.currentIndex() + 1) % len(self.views))
+        self._switch((self.tabs.currentIndex() + bool(self.view)) % len(self.views) if self.views else 0)
 
     def show_welcome(self) -> None:
         self._pages.setCurrentWidget(self.welcome)
         self.welcome.offer(self.preferences.paths("recent"))
         self._refresh()
 
+    def _may_close(self, views: list[SiteView], close: Callable[[], None]) -> bool:
+        if busy := [view.site.name for view in views if view.acting.cancel and not view.outage]:
+            ask_to_stop(self, ", ".join(busy), close)
+        return not busy
+
     def close_site(self, view: SiteView) -> None:
+        if self._may_close([view], partial(self._remove, view)):
+            self._remove(view)
+
+    def _remove(self, view: SiteView) -> None:
         view.panes.remember(self.preferences)
+        self._last_steps += [view.acting.stop()] if view.acting.cancel else []
         view.shut()
         index = self.views.index(view)
         del self.views[index]
@@ -170,6 +181,8 @@ class Window(QWidget):
         self.search.clear()
         if self.view:
             self.view.show_everything()
+        else:
+            self._switch(self.tabs.currentIndex())
 
     def set_theme(self, choice: str) -> None:
         self.preferences.setValue("theme", choice)
@@ -183,16 +196,18 @@ class Window(QWidget):
         for view in self.views:
             view.panes.details.render_page()
             view.result.redraw()
+            view.remark.redraw()
 
     def _refresh(self) -> None:
         healths, current = [health_of(view) for view in self.views], self.view
         for index, (view, health) in enumerate(zip(self.views, healths, strict=True)):
-            text = caption(view.site.name[:40]) + (f" · {health.words}" if health.words else "")
-            icon = theme.icon(health.tone)
+            has_room = len(self.views) <= _ROOM_FOR_WORDS or view is current
+            words = health.words if has_room else str(len(health.alarms) or "")
+            text, icon = caption(view.site.name[:40]) + (f" · {words}" if words else ""), theme.icon(health.tone)
             if (text, icon.cacheKey()) != (self.tabs.tabText(index), self.tabs.tabIcon(index).cacheKey()):
                 self.tabs.setTabText(index, text)
                 self.tabs.setTabIcon(index, icon)
-                self.tabs.setTabToolTip(index, tooltip(view.site.root))
+            self.tabs.setTabToolTip(index, tooltip(f"{view.site.root}\n{health.words}".strip()))
             self.alerts.observe(view, health)
         count = sum(len(health.alarms) for health in healths)
         title = f"{current.site.name} – Handoff Monitor" if current else "Handoff Monitor"
@@ -204,6 +219,8 @@ class Window(QWidget):
             self._corner.adjustSize()
             self.frame.menuBar().setCornerWidget(self._corner)
         self.search.setEnabled(bool(current))
+        if current and self.search.text().strip() != current.search_text:
+            self.search.setText(current.search_text)
         self.menus.enable(current)
 
     def show_unexpected(self, error: BaseException) -> None:
@@ -219,11 +236,10 @@ class Window(QWidget):
         self.preferences.sync()
         self.alerts.tray.hide()
         for view in self.views:
+            self._last_steps.append(view.acting.stop())
             view.shut()
-        # An action gets a moment to end between two bundles. One that is cut off is named at the next look.
-        deadline = time.monotonic() + _LAST_STEPS_SECONDS
-        for view in self.views:
-            view.acting.idle.wait(max(deadline - time.monotonic(), 0))
+        for wait in self._last_steps:  # what a dead share cuts off is named at the next look
+            wait()
         if self._demo:
             self._demo.stop()
 

@@ -2,6 +2,7 @@ import math
 
 from msgspec.structs import replace
 
+from handoff_gui.core.stage_items import StageItems
 from handoff_gui.monitor.archive import Archived, ArchiveView
 from handoff_gui.monitor.flow import flow
 from handoff_gui.monitor.snapshot import Snapshot
@@ -17,7 +18,7 @@ def night(folder, waiting, finished):
     (item,) = snapshot.items["incoming"]
     item = replace(item, touched=NOW - 3600, marker=replace(item.marker, modified=NOW - 3600))
     rows = [Archived("archive", "b.csv", 1, NOW - ago, NOW - 3600) for ago in finished]
-    items = {**snapshot.items, "incoming": [item] * waiting}
+    items = {**snapshot.items, "incoming": StageItems([item] * waiting)}
     return flow(Status(Snapshot("site", NOW, items=items), ArchiveView(rows, len(rows)), [], []))
 
 
@@ -33,3 +34,7 @@ def test_a_backlog_that_nobody_works_on_never_clears(folder):
 
 def test_with_nothing_waiting_there_is_no_estimate(folder):
     assert night(folder, 0, [5]).clears_in is None
+
+
+def test_a_backlog_that_has_stopped_shrinking_has_no_end(folder):
+    assert night(folder, 100, range(400, 3000, 10)).clears_in == math.inf

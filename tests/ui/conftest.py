@@ -91,7 +91,7 @@ def open_window(qtbot):
 
     yield start
     for window in windows:
-        window.frame.close()
+        window.frame.close_unasked()
         for view in window.views:
             view.shut(wait=5)
         window.frame.deleteLater()

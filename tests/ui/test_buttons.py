@@ -106,6 +106,7 @@ def test_with_no_expired_lease_the_buttons_wait_for_the_operators_word_and_reaso
 def test_a_stale_lock_is_released_from_the_menu(folder, open_window):
     folder.lease("nightly.lock.json", age=HOUR)
     user = open_window(folder)
+    user.click_row(user.panes.attention, "nightly.lock.json")
     user.menu("Release…")
     user.confirm()
     assert (user.result, (folder / "nightly.lock.json").exists()) == ("Released nightly.lock.json.", False)

@@ -179,7 +179,7 @@ def test_everyones_actions_are_in_the_activity_list_the_summary_and_the_report(f
     for expected in ("b.csv failed: RuntimeError: database is locked", "Unresolved in quarantine: 1 item"):
         assert expected in QGuiApplication.clipboard().text()
     save_report(user.view, str(tmp_path / "night.html"))
-    user.wait(lambda: user.result.startswith("Saved"))
+    user.wait(lambda: user.view.remark.message.text().startswith("Saved"))
     assert "sender resends" in (tmp_path / "night.html").read_text("utf-8")
 
 
@@ -248,3 +248,12 @@ def test_a_group_of_failures_shows_one_handlers_output_without_a_further_click(f
     user.wait(lambda: "Traceback" in user.details)
     where = user.details.partition("Where")[2]
     assert where.index("a.csv") < where.index("b.csv")
+
+
+def test_a_search_counts_bundles_as_the_title_does(folder, open_window):
+    folder.bundle("incoming/a.csv")
+    folder.put("incoming/a2.csv.tmp")
+    user = open_window(folder)
+    user.view.search("a")
+    user.wait(lambda: user.view.arranged.is_filtered)
+    assert user.panes.stages["incoming"].parent().parent().tabs.tabText(0) == "Incoming  1 of 1"

@@ -12,7 +12,7 @@ from handoff_gui.ui import theme
 from handoff_gui.ui.arrivals_dialog import ArrivalsDialog
 from handoff_gui.ui.crashes import catch_unexpected
 from handoff_gui.ui.settings_dialog import SettingsDialog
-from tests.sites import PROJECT
+from tests.sites import PROJECT, Folder
 
 
 def test_with_no_argument_it_offers_to_pick_a_site_and_next_time_reopens_it(folder, open_window, qtbot):
@@ -156,3 +156,23 @@ def test_an_idle_window_with_no_site_closes_when_it_is_told_to():
             assert program.wait(30) == 0
         finally:
             program.kill()
+
+
+@pytest.mark.parametrize("keys", ["Esc", "Ctrl+Tab"])
+def test_the_keyboard_leads_back_from_opening_another_site(folder, open_window, keys):
+    user = open_window(folder)
+    user.press("Ctrl+O")
+    assert user.view is None
+    user.press(keys)
+    assert user.view is user.window.views[0]
+
+
+def test_the_badges_of_four_sites_are_in_sight_on_a_small_screen(tmp_path, open_window):
+    sites = [Folder(tmp_path / name) for name in ("orders", "billing", "warehouse", "payroll")]
+    for site in sites:
+        site.put("error/a.csv")
+        site.put("quarantine/b.csv")
+    user = open_window(*sites)
+    tabs = user.window.tabs
+    assert [tabs.tabText(tab) for tab in (0, 3)] == ["orders · 1 problem, 1 quarantined", "payroll · 1"]
+    user.wait(lambda: tabs.tabRect(3).right() <= tabs.width())

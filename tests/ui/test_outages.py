@@ -47,6 +47,7 @@ def test_a_dead_share_keeps_its_last_picture_stalls_only_itself_and_recovers(
         assert "Showing the last good picture, from " in user.view.notice.message.text()
         user.click_row(user.panes.stages["error"], "a.csv")
         assert not user.window.menus.buttons["retry"].isEnabled()
+        user.wait(lambda: how == "hangs" or "Host is down" in user.details)
         other.put("error/b.csv")
         user.wait(
             lambda: [user.window.tabs.tabText(tab) for tab in (0, 1)] == ["site · not readable", "other · 1 problem"]
@@ -55,6 +56,7 @@ def test_a_dead_share_keeps_its_last_picture_stalls_only_itself_and_recovers(
         share.failing = False
         share.answering.set()
     user.wait(lambda: user.window.menus.buttons["retry"].isEnabled() and user.view.live.is_watching)
+    user.wait(lambda: "First lines" in user.details and "Host is down" not in user.details)
     user.click(user.window.menus.buttons["retry"])
     user.confirm()
     assert (folder.names("incoming"), share.calls_from_the_window) == (["a.csv"], [])

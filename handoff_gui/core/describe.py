@@ -33,9 +33,9 @@ def describe(disk: Disk, stage: Stage, folder: str, group: Group) -> Item:
     if group.companions and stage in (Stage.ERROR, Stage.QUARANTINE):
         failure, set_aside = _read_notes(disk, group.companions)
     return Item(
-        *(stage, path, folder, group.name, payload, marker, group.companions, group.temp),
-        *(size, touched, manifest, fault, failure, set_aside),
-    )
+        stage, path, folder, group.name, payload, marker, group.companions, group.temp,
+        size, touched, manifest, fault, failure, set_aside,
+    )  # fmt: skip
 
 
 def read_manifest(disk: Disk, marker: Entry) -> tuple[Manifest, Fault | None]:

@@ -161,8 +161,10 @@ class Disk:
         return entry
 
     def _close_quietly(self, descriptor: int) -> None:
-        with suppress(OSError):
+        try:  # noqa: SIM105, since this runs for every manifest
             self.native.close(descriptor)
+        except OSError:
+            pass
 
     def _chunks(self, descriptor: int, offset: int = 0) -> Iterator[bytes]:
         size = _FIRST_CHUNK

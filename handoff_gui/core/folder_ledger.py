@@ -1,11 +1,12 @@
 """The ledger as files. Each event is an exclusive create that is never deleted."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 
 from .entry import Entry, Kind
 from .environment import unique_token
-from .errors import Missing, NameTaken, Unreadable
+from .errors import Denied, Missing, NameTaken, Unreadable
 from .ledger import NEW, Event, History, KeyState, Ledger, Record, digest_of
 from .names import LONGEST_NAME, objection
 from .parallel import overlapped
@@ -13,6 +14,8 @@ from .records import decode, encode
 from .site import Site
 
 SUFFIX = ".processed"
+_FEW_KEYS = 64
+_NAMES_PER_LOOK = 8  # on a local disk; a share lists hundreds in one request
 
 
 class FolderLedger(Ledger):
@@ -20,6 +23,7 @@ class FolderLedger(Ledger):
         self.site = site
         self.disk = site.disk
         self._root: tuple[object, str] = None, ""
+        self._least_size = 0
 
     def require_ready(self) -> None:
         self.site.folder("ledger")  # refuses a link or a file of that name
@@ -60,15 +64,37 @@ class FolderLedger(Ledger):
         return KeyState(history, elsewhere) if history or elsewhere else NEW
 
     def states(self, keys: Sequence[str]) -> list[KeyState]:
-        """Most waiting keys are new, which two looks each can tell. The ledger is never listed: it may be huge."""
+        """Most waiting keys are new, which a look at the names can tell."""
         if not (keys and self.disk.stat(self.root)):
             return [NEW] * len(keys)
-        ours = [f"{self._stem(digest_of(key))}.1.json" for key in keys]
-        theirs = [self._processed(key) or path for key, path in zip(keys, ours, strict=True)]
-        there = self.disk.existing(ours + theirs)
-        known = [key for key, *paths in zip(keys, ours, theirs, strict=True) if there and not there.isdisjoint(paths)]
+        known = list({*self._maybe_announced(keys), *self._maybe_attempted(keys)})
         found = dict(zip(known, overlapped(self.state, known), strict=True))
         return [found.get(key, NEW) for key in keys]
+
+    def _maybe_announced(self, keys: Sequence[str]) -> list[str]:
+        """The ledger may be huge, so it is listed only for as long as that is cheaper than a look for each key."""
+        if len(keys) < _FEW_KEYS or self._least_size > (limit := _NAMES_PER_LOOK * len(keys)):
+            return self._there(keys, self._processed)
+        try:
+            names = self.disk.scan(self.root, lambda found: [e.name for e in islice(found, limit + 1)], details=False)
+        except (Missing, Denied):  # a share may allow a look and not a listing
+            return self._there(keys, self._processed)
+        if len(names) > limit:
+            self._least_size = len(names)
+            return self._there(keys, self._processed)
+        # Beyond ASCII, only the share knows which spellings it takes for the same.
+        folded = {name.casefold() for name in names}
+        likely = [key for key in keys if not key.isascii() or (key + SUFFIX).lower() in folded]
+        return self._there(likely, self._processed)
+
+    def _maybe_attempted(self, keys: Sequence[str]) -> list[str]:
+        if not self.disk.stat(f"{self.root}/attempts"):  # as wherever only other programs work
+            return []
+        return self._there(keys, lambda key: f"{self._stem(digest_of(key))}.1.json")
+
+    def _there(self, keys: Sequence[str], path_of: Callable[[str], str | None]) -> list[str]:
+        paths = {path: key for key in keys if (path := path_of(key))}
+        return [paths[path] for path in self.disk.existing(list(paths))] if paths else []
 
     def _read_processed(self, key: str) -> Record | None:
         path = self._processed(key)

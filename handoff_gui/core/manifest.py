@@ -1,7 +1,6 @@
 """What a marker says about its payload."""
 
 import re
-from contextlib import suppress
 from typing import Annotated
 
 import msgspec
@@ -47,9 +46,10 @@ _read_clean = msgspec.json.Decoder(_Clean).decode
 def parse_manifest(data: bytes) -> Manifest:
     """Raises `Unreadable`, with the cause as a clause."""
     if b"{" in data:
-        with suppress(ValueError, msgspec.DecodeError):
+        try:
             return Manifest(*msgspec.structs.astuple(_read_clean(data)))
-        return _from_fields(read_fields(data))
+        except (ValueError, msgspec.DecodeError):
+            return _from_fields(read_fields(data))
     text = to_text(data).strip().removesuffix("\x1a")
     if digest := _DIGEST.match(text.lower()):
         return Manifest(hash=digest[1])

@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from operator import attrgetter
@@ -10,15 +9,13 @@ from operator import attrgetter
 from msgspec import Struct
 
 from ..core.conventions import OUR_FOLDER
-from ..core.describe import describe
-from ..core.entry import Entry, Kind, arrival, is_within, join, parent
+from ..core.entry import Entry, Kind, arrival, join
 from ..core.errors import InUse, Missing, StorageError, Unreachable, Unreadable
-from ..core.grouping import Group, exact_pairs, folder_marker, group, group_rest
-from ..core.item import Item
+from ..core.grouping import Group, exact_pairs, folder_marker, group_rest
 from ..core.parallel import overlapped
 from ..core.site import Site, Stage
 from ..core.stepwise import joined, parts_of, sorted_stepwise
-from ..core.survey import MAX_DEPTH, Freshness, Trouble, look_inside, stage_roots, too_deep
+from ..core.survey import MAX_DEPTH, Freshness, Trouble, stage_roots, too_deep
 
 _FILE = Kind.FILE  # an enum's attribute is slow to look up a million times
 _FINISHED = attrgetter("finished")
@@ -164,37 +161,3 @@ def _row(folder: str, name: str, payload: Entry | None, marker: Entry | None) ->
     assert first
     size = first.size if payload and first.kind is _FILE else -1
     return Archived(folder, name, size, first.changed, arrival(payload, marker) if marker else first.changed)
-
-
-def archived_items(site: Site, paths: Sequence[str]) -> list[Item]:
-    """The archived bundles at these paths or beneath them, with their manifests read."""
-    wanted = set(paths)
-    folders = {parent(path) for path in paths if parent(path)} | {path for path in paths if not parent(path)}
-    pending = sorted(folder for folder in folders if _leads_inside(site, folder))
-    chosen: dict[str, tuple[str, Group]] = {}
-    while pending:
-        folder = pending.pop()
-        whole = folder in wanted
-        with suppress(Missing):
-            grouped = group(site.disk.list(folder), site.conventions, finished=True)
-            groups = [each for each in grouped.groups if whole or join(folder, each.name) in wanted]
-            for entry in (entry for entry in grouped.folders if whole or entry.path in wanted):
-                if marker := look_inside(site, entry):
-                    groups.append(Group(entry.name, entry, marker))
-                else:
-                    wanted.add(entry.path)
-                    pending.append(entry.path)
-            chosen.update((join(folder, each.name), (folder, each)) for each in groups if not each.temp)
-    return overlapped(lambda found: describe(site.disk, Stage.ARCHIVE, *found), list(chosen.values()))
-
-
-def _leads_inside(site: Site, folder: str) -> bool:
-    """Whether a path is in the archive, with no link on the way."""
-    if not is_within(folder.lower(), site.settings.folders.archive.lower()):
-        return False
-    while folder:
-        entry = site.disk.stat(folder)
-        if not entry or entry.kind is not Kind.FOLDER:
-            return False
-        folder = parent(folder)
-    return True

@@ -14,7 +14,8 @@ from ..core.journal import JournalEntry
 from ..core.records import seconds_of
 from ..core.site import Site
 from .activity import Happening
-from .archive import Archived, archived_items
+from .archive import Archived
+from .archived_items import archived_item
 
 _FIRST_BYTES, _FIRST_LINES, _LINE_LENGTH = 8192, 30, 300
 _LOG_TAIL, _LOG_FILES, _LOG_LINES = 4 << 20, 3, 40
@@ -37,9 +38,7 @@ class Details:
 
 def read_details(site: Site, row: Item | Archived, journal: Sequence[JournalEntry] = ()) -> Details:
     if isinstance(row, Archived):
-        if not (found := archived_items(site, [row.path])):
-            raise Missing(f"{row.path} is no longer there.")
-        row = found[0]
+        row = archived_item(site, row)
     details = Details(row, output=row.failure.output if row.failure else "")
     details.attempts = row.failure.attempts if row.failure else 0
     for part in (_add_ledger, _add_first_lines, _add_job_log):

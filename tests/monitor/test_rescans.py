@@ -5,11 +5,14 @@ import shutil
 from operator import itemgetter
 from unittest.mock import patch
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as some
 
 from handoff_gui.core import stepwise
+from handoff_gui.core.ledger import NEW, Event, Record
 from handoff_gui.monitor.archive import ArchiveIndex
+from handoff_gui.monitor.archived_items import archived_item, archived_items
 from handoff_gui.monitor.scanner import Scanner
 from handoff_gui.monitor.status import Status
 from tests.sites import HOUR, ShiftedClock
@@ -83,3 +86,28 @@ def test_a_path_gets_the_problem_that_says_most_however_large_that_is(folder, mo
         found = folder.status()
         problems = map(found.problem_at, ("error/1.csv", "incoming/a.csv", "incoming/b.csv"))
         assert [problem and problem.code for problem in problems] == ["size-mismatch", "backlog", None]
+
+
+@pytest.mark.parametrize("namesakes", [0, 70])
+def test_one_archived_row_is_read_as_it_is_with_its_whole_folder(folder, namesakes):
+    for name in ("a.csv", "A2.csv", "b.csv.gz", "plain", *(f"a-{number}.csv" for number in range(namesakes))):
+        folder.bundle(f"archive/{name}")
+    for name in ("a.sha256", "a2.CSV.log", "b.csv", "b.csv.md5", "c.xml", "c.ok", "d.csv.done", "e/manifest.json"):
+        folder.put(f"archive/{name}", b"{}")
+    site = folder.site()
+    one_by_one = {archived_item(site, row) for row in ArchiveIndex(site).scan().rows}
+    assert (len(one_by_one), one_by_one) == (8 + namesakes, set(archived_items(site, ["archive"])))
+
+
+@pytest.mark.parametrize("others", [0, 900])
+def test_many_keys_get_the_answers_that_each_would_whether_the_ledger_is_listed_or_not(folder, others):
+    keys = [*(f"key-{number}" for number in range(100)), "Upper", "upper", "Größe", "x/1", "ours"]
+    for name in ("key-7", "KEY-8", "Upper", "Größe", *range(others)):
+        folder.put(f"ledger/{name}.processed", b"")
+    ledger = folder.site().ledger
+    ledger.append(NEW, Record(Event.STARTED, "ours"))
+    expected = [ledger.state(key) for key in keys]
+    assert (ledger.states(keys), ledger.states(keys)) == (expected, expected)
+    assert {"key-7", "Upper", "Größe", "ours"} <= {
+        key for key, state in zip(keys, expected, strict=True) if state != NEW
+    }

@@ -16,7 +16,7 @@ from ...core.ledger import NEW, Event, KeyState
 from ...core.moving import require_as_seen, shelve
 from ...core.site import Site, Stage
 from ...core.survey import look_inside
-from ..archive import archived_items
+from ..archived_items import archived_items
 from .markers import with_marker
 from .plans import Context, Need, Step, refuse
 from .quarantine import is_quarantined

@@ -21,7 +21,7 @@ class Frame(QMainWindow):
         super().__init__()
         self.preferences = Preferences()
         self.may_close: Callable[[], bool] = lambda: True
-        theme.apply(self.preferences.theme)
+        theme.apply(self.preferences.theme, styled=False)
         self.setWindowTitle(self.tr("Starting… – Handoff Monitor"))
         self.setCentralWidget(QLabel(self.tr("Starting…"), alignment=Qt.AlignmentFlag.AlignCenter))
         self.setAcceptDrops(True)

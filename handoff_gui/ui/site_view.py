@@ -37,6 +37,7 @@ class SiteView(QWidget):
         super().__init__()
         self.site = site
         self.live = LiveSite(site, lambda _: post(self, self._arrange))
+        self.live.start()  # the share's answers come while the panes are built
         self.arranged: Arrangement | None = None
         self.search_text = ""
         self.outage: HandoffError | None = None
@@ -63,7 +64,6 @@ class SiteView(QWidget):
         clock = QTimer(self, interval=1000)
         clock.timeout.connect(self._tick)
         clock.start()
-        self.live.start()
 
     def shut(self, wait: float = 0.0) -> None:
         self.acting.stop()

@@ -84,8 +84,8 @@ _ROLES = {
 _colours = dict(_LIGHT)
 
 
-def apply(choice: str) -> None:
-    """`choice` is light, dark or system."""
+def apply(choice: str, styled: bool = True) -> None:
+    """`choice` is light, dark or system. Widgets are put together much faster before they are `styled`."""
     application = QApplication.instance()
     assert isinstance(application, QApplication)
     system_is_dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
@@ -99,11 +99,12 @@ def apply(choice: str) -> None:
             palette.setColor(QPalette.ColorRole[role], colour(name))
     for role in _ROLES["text"]:
         palette.setColor(QPalette.ColorGroup.Disabled, QPalette.ColorRole[role], colour("disabled"))
-    if not application.styleSheet():
+    if not (styled or application.styleSheet()):
         application.setStyle("Fusion")
     application.setPalette(palette)
     washes = {f"{tone}_wash": "#22" + _colours[tone][1:] for tone in ("critical", "warning", "ok")}
-    application.setStyleSheet(_STYLE.format(**_colours, **washes))
+    if styled:
+        application.setStyleSheet(_STYLE.format(**_colours, **washes))
 
 
 def colour(name: str) -> QColor:

@@ -47,7 +47,6 @@ class Window(QWidget):
         self.alerts.tray.activated.connect(frame.come_forward)
         self.alerts.tray.messageClicked.connect(frame.come_forward)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._redraw)
-        self._redraw()
         for root in launch.sites or ([] if launch.demo else self.preferences.paths("open")):
             self.open_site(root)
         self.tabs.setCurrentIndex(0)
@@ -56,6 +55,7 @@ class Window(QWidget):
         if not self.views:
             self.show_welcome()
         frame.setCentralWidget(self)
+        self._redraw()
 
     def _build(self) -> None:
         self.tabs = QTabBar(drawBase=False, expanding=False, elideMode=Qt.TextElideMode.ElideMiddle)

@@ -17,6 +17,7 @@ from PySide6.QtCore import (
 from PySide6.QtWidgets import QApplication
 
 from .. import resources
+from ..core.stepwise import PART
 from . import theme
 from .crashes import catch_unexpected, tell_of_crash
 from .frame import Frame
@@ -51,6 +52,7 @@ def start(launch: Launch) -> tuple[QApplication, "Window"]:
     pulse.timeout.connect(lambda: None)
     pulse.start()
     gc.freeze()  # each full collection would otherwise go through all that Qt and the imports have made
+    gc.set_threshold(4 * PART)  # and sorting one part of a long list would start several
     return application, window
 
 

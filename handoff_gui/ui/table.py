@@ -137,7 +137,8 @@ class Table(QTableView):
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 5)
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         header = self.horizontalHeader()
-        header.setHighlightSections(False)
+        # With the table's selection, it would ask Python about every selected row each time that it is drawn.
+        header.setSelectionModel(QItemSelectionModel(self.table, header))
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         sortable = any(column.order for column in columns)
         header.setSectionsClickable(sortable)

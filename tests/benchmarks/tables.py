@@ -11,10 +11,11 @@ from tests.benchmarks.running import SHARE, handoff, in_turns, through, timed, t
 from tests.sites import HOUR, Folder
 
 RUN = "worker.run-0123456789ab"
+SELECTING = "Longest pause with all that waits late, and whole panes selected and sorted"
 
 
 def seconds(value):
-    return f"{value:.2f} s" if value >= 0.1 else f"{value * 1000:.0f} ms"
+    return f"{value:.2f} s" if value >= 0.1 else f"{value * 1000:.{int(value < 0.01)}f} ms"
 
 
 def against(work, peer_name, peer, ours, words=seconds):
@@ -60,6 +61,7 @@ def local(scratch, _):
         )
         yield alone("Most memory while sorting, searching and changing", megabytes(max(used["memory"].values())))
         yield alone("A change appears, with notifications", seconds(used["change"]))
+        yield alone(SELECTING, seconds(timed(trial("windows.in_an_incident", root))["pauses"]["selecting"]))
 
 
 def share(scratch, mounter):
@@ -134,6 +136,7 @@ def million(scratch, _):
                 "Window: problems shown": used["problems"],
                 "All panes filled": used["filled"],
                 "Longest pause": used["pause"],
+                SELECTING: timed(trial("windows.in_an_incident", root))["pauses"]["selecting"],
                 "CPU of a routine rescan": rescan["routine"],
                 "Most memory": max(used["memory"].values()),
             }

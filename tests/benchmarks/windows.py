@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from functools import partial
 
 import psutil
 from PySide6.QtCore import Qt, QTimer
@@ -68,11 +69,11 @@ def file_view(root):
     return Watch(application, script).run()
 
 
-def _open(root):
+def _open(root, grace=None):
     from handoff_gui.ui.application import start
     from handoff_gui.ui.launch import Launch
 
-    application, window = start(Launch([root]))
+    application, window = start(Launch([root], grace=grace))
     window.frame.showNormal()
     window.frame.resize(1366, 768)
     return application, window
@@ -119,11 +120,35 @@ def unnotified(root, behind):
     return Watch(application, script).run()
 
 
+def _arranged(view, change):
+    change()
+    yield lambda: not view._arranging._busy
+    yield after(0.1)
+
+
+def in_an_incident(root):
+    """With no grace, all that waits is one backlog. The operator selects it, and then whole panes."""
+
+    def script(watch):
+        yield from _fill(watch, view)
+        yield after(2)
+        watch.phase = "selecting"
+        yield from _arranged(view, lambda: view.panes.attention.selectRow(len(view.panes.attention.rows) - 1))
+        for table in (view.panes.stages["incoming"], view.panes.stages["archive"]):
+            yield from _arranged(view, table.selectAll)
+            yield from _arranged(
+                view, partial(table.horizontalHeader().setSortIndicator, 0, Qt.SortOrder.AscendingOrder)
+            )
+            yield from _arranged(view, view.show_everything)
+
+    application, window = _open(root, grace=0)
+    view = window.view
+    return Watch(application, script).run()
+
+
 def using(root):
     def arranged(change):
-        change()
-        yield lambda: not view._arranging._busy
-        yield after(0.1)
+        return _arranged(view, change)
 
     def script(watch):
         yield from _fill(watch, view)

@@ -5,6 +5,7 @@ from hypothesis import strategies as some
 
 from handoff_gui.ui import place
 from handoff_gui.ui.place import Place, carry
+from handoff_gui.ui.table import Cell, Column, RowModel, Table
 
 ROWS = some.lists(some.integers(0, 30), unique=True)
 
@@ -18,3 +19,22 @@ def test_a_place_follows_its_rows(old, new, selected, current, top):
     assert [row for part in after.selected(new) for row in part] == [row for row in new if row in chosen]
     for was, now in ((current, after.current), (top, after.top)):
         assert now == (new.index(old[was]) if 0 <= was < len(old) and old[was] in new else -1)
+
+
+def test_selecting_everything_asks_about_no_row_that_is_out_of_sight(qtbot):
+    asked = []
+
+    class Counting(RowModel):
+        def flags(self, index):
+            asked.append(index.row())
+            return super().flags(index)
+
+    qtbot.addWidget(
+        table := Table(
+            "Rows", [Column(title, lambda _, row: Cell(row), len(title)) for title in ("", "B")], str, Counting
+        )
+    )
+    table.show_rows([str(number) for number in range(5000)], None)
+    table.selectAll()
+    table.grab()
+    assert (len(table.selected()), 0 < len(set(asked)) < 200) == (5000, True)

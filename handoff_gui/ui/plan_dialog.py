@@ -53,8 +53,8 @@ def _step_cell(_: object, step: Step) -> Cell:
     notes = [step.rerun_refusal] if step.rerun_refusal else []
     tip = "\n".join([step.what, *notes, *step.warnings])
     if step.needs & (Need.FORCE | Need.WORD):
-        live = translate("ui", "{owner} is live. If you break its lease: {what}")
-        words = live if Need.FORCE in step.needs else translate("ui", "If its job has stopped: {what}")
+        live = translate("ui", "{what} (only by force: {owner} is live)")
+        words = live if Need.FORCE in step.needs else translate("ui", "{what} (only if its job has stopped)")
         text = words.format(owner=step.owner, what=step.what)
         return Cell(text, "\n".join([text, *notes, *step.warnings]), "warning", "warning")
     in_doubt = Need.CHOICE in step.needs and not step.last

@@ -48,13 +48,12 @@ def list_folder(location: str, folder: str, details: bool) -> Iterator[Entry]:
         with os.scandir(descriptor) as listing:
             for found in listing:
                 try:
-                    if not found.is_file(follow_symlinks=False):
-                        yield _entry(folder, found.name, found.stat(follow_symlinks=False))
-                    elif details:
-                        seen = found.stat(follow_symlinks=False)
+                    if not details and found.is_file(follow_symlinks=False):
+                        yield Entry(folder, found.name, plain)
+                    elif modes.S_ISREG((seen := found.stat(follow_symlinks=False)).st_mode):
                         yield Entry(folder, found.name, plain, seen.st_size, seen.st_mtime, seen.st_ctime)
                     else:
-                        yield Entry(folder, found.name, plain)
+                        yield _entry(folder, found.name, seen)
                 except FileNotFoundError:
                     continue  # moved on since it was listed
     finally:

@@ -1,12 +1,13 @@
 """The archive, from listings alone: no archived file is opened until someone asks about it."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from operator import attrgetter
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..core.conventions import OUR_FOLDER
 from ..core.entry import Entry, Kind, arrival, join
@@ -128,7 +129,7 @@ class ArchiveIndex:
             pairs = exact_pairs(entries, conventions, rest)
             if self._count_only:
                 return [payload.name for payload, _ in pairs], []
-            rows = (_row(path, payload.name, payload, marker) for payload, marker in pairs)
+            rows = _rows(path, pairs)
             if known := {row.name: row for row in folder.rows}:  # so that reading it again takes no more memory
                 rows = (old if (old := known.get(row.name)) == row else row for row in rows)
             return [], list(rows)
@@ -151,13 +152,20 @@ class ArchiveIndex:
             others, folder.subfolders = [found for found in grouped.groups[paired:] if not found.temp], grouped.folders
         folder.count = len(names) + len(rows) + len(others)
         if not self._count_only:
-            rows += [_row(path, found.name, found.payload, found.marker) for found in others]
+            rows += _rows(path, map(_as_pair, others))
             if (rows := sorted_stepwise(rows, _FINISHED, reverse=True)) != folder.rows:
                 folder.rows = rows
 
 
-def _row(folder: str, name: str, payload: Entry | None, marker: Entry | None) -> Archived:
-    first = payload or marker
-    assert first
-    size = first.size if payload and first.kind is _FILE else -1
-    return Archived(folder, name, size, first.changed, arrival(payload, marker) if marker else first.changed)
+def _rows(folder: str, pairs: Iterable[tuple[Entry, Entry]]) -> Iterator[Archived]:
+    for payload, marker in pairs:
+        size = payload.size if payload.kind is _FILE else -1
+        yield Archived(folder, payload.name, size, payload.changed, arrival(payload, marker))
+
+
+def _as_pair(found: Group) -> tuple[Entry, Entry]:
+    """A missing payload has no size, and a missing marker dates from the payload's move."""
+    if found.payload:
+        return found.payload, found.marker or replace(found.payload, modified=found.payload.changed)
+    assert found.marker
+    return replace(found.marker, name=found.name, size=-1), found.marker

@@ -19,7 +19,8 @@ _FEW = 64
 
 def archived_item(site: Site, row: Archived) -> Item:
     """One row of the archive, without holding a huge folder or asking after each of its files."""
-    if not (found := archived_items(site, [row.path], partial(_namesakes, site, row.name))):
+    found = archived_items(site, [row.path], partial(_namesakes, site, row.name)) or archived_items(site, [row.path])
+    if not found:
         raise Missing(f"{row.path} is no longer there.")
     return found[0]
 

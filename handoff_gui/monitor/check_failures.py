@@ -54,9 +54,16 @@ def _failures(items: StageItems, split: set[str]) -> Findings:
             several, action, cause = SEVERAL_FAULTS[code], Action.QUARANTINE, code
         elif code == "key-conflict":
             several, action, cause = "bundles have keys that are done with other content", Action.ACCEPT, code
+        elif item.temp:
+            code, several, action, cause = (
+                "failed",
+                "temp files are in the error folder",
+                Action.QUARANTINE,
+                "error:temp",
+            )
         else:
-            code, several, cause = "failed", f"bundles failed: {why}", f"failed:{signature(why, item.name)}"
-            action = Action.QUARANTINE if item.temp else Action.RETRY
+            code, several, action = "failed", f"bundles failed: {why}", Action.RETRY
+            cause = f"failed:{signature(why, item.name)}"
         if code != "failed":
             found.add(code, item.path, sentence, several, action, f"error:{cause}")
             cause = f"error:{cause}"

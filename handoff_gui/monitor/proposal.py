@@ -13,7 +13,7 @@ from ..core.errors import BadInput, Denied, Missing
 from ..core.grouping import Group, folder_marker, group
 from ..core.settings import Files
 from ..core.site import Site, Stage
-from .settings_file import with_values
+from .settings_text import with_proposal
 
 _OTHER_NAMES = {
     Stage.INCOMING: "inbox in input inbound drop upload uploads import new pending queue "
@@ -58,7 +58,7 @@ class Proposal:
 
     @property
     def text(self) -> str:
-        return with_values("", self.values)
+        return with_proposal("", self.values)
 
     def ask(self, question: Question) -> None:
         self.questions.append(question)

@@ -123,11 +123,10 @@ class Acting(QObject):
     def _report(self, rest: list[str], since: float, result: Result) -> None:
         done, refused = result.done, result.refused
         past = commands()[result.action].past
-        message = (
-            past.format(count=describe_steps([each.step for each in done])) + "."
-            if done
-            else self.tr("Nothing was done.")
-        )
+        main, others = ([each.step for each in done if each.step.incidental is which] for which in (False, True))
+        sentences = [past.format(count=describe_steps(main)) + "."] if main else []
+        sentences += [self.tr("Set aside {count}.").format(count=describe_steps(others))] if others else []
+        message = " ".join(sentences) or self.tr("Nothing was done.")
         if refused:
             first = refused[0]
             name = first.step.item.name if first.step.item else first.step.path

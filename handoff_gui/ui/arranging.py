@@ -14,8 +14,8 @@ from ..monitor.activity import Happening, timeline
 from ..monitor.flow import Flow, flow
 from ..monitor.states import search_archive, search_items
 from .place import Move, Place, carry
+from .row_model import Column
 from .scene import Scene
-from .table import Column
 
 identify = attrgetter("folder", "name")
 

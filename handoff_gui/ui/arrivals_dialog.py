@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QDialogButtonBox, QHeaderView, QTableWidget, QTabl
 from ..core.errors import HandoffError
 from ..core.settings import parse_settings
 from ..core.site import Site
-from ..monitor.settings_file import SettingsFile, with_expected
+from ..monitor.settings_file import SettingsFile
+from ..monitor.settings_text import with_expected
 from .settings_dialog import SavingDialog
 from .widgets import button, label, translate
 

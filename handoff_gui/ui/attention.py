@@ -8,8 +8,9 @@ from ..monitor.problems import Action, Cause
 from ..monitor.words import exact
 from .commands import commands
 from .delegates import ButtonDelegate
+from .row_model import Cell, Column
 from .scene import Scene
-from .table import Cell, Column, Table
+from .table import Table
 from .widgets import translate
 
 _BUTTON = 2
@@ -68,17 +69,11 @@ class Attention(Table):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setItemDelegateForColumn(_BUTTON, ButtonDelegate(self))
         self.setMouseTracking(True)
-        self._pressed = ""
-        self.pressed.connect(self._note_press)
         self.clicked.connect(self._clicked)
         self.confirmed.connect(self._repair_selected)
 
-    def _note_press(self, index: QModelIndex) -> None:
-        self._pressed = self.rows[index.row()].key
-
     def _clicked(self, index: QModelIndex) -> None:
-        # Another cause may have slid under the pointer while the button was down.
-        if index.column() == _BUTTON and self.rows[index.row()].key == self._pressed:
+        if index.column() == _BUTTON:
             self.repair.emit(self.rows[index.row()])
 
     def _repair_selected(self) -> None:

@@ -13,8 +13,8 @@ from ..monitor.archive import Archived
 from ..monitor.check_failures import cause_of
 from ..monitor.states import owner_name
 from ..monitor.words import exact, size
+from .row_model import Cell, Column
 from .scene import Scene, state_words
-from .table import Cell, Column
 from .widgets import ago, short_age, translate
 
 _words = cache(state_words)

@@ -5,7 +5,7 @@ from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from . import theme
-from .table import Index, RowModel
+from .row_model import Index, RowModel
 
 
 class BarDelegate(QStyledItemDelegate):

@@ -14,7 +14,8 @@ from ..core.site import Site
 from ..monitor.actions import Outcome, Result
 from ..monitor.problems import Cause
 from ..monitor.share_check import Finding, check_share
-from .table import Cell, Column, Table
+from .row_model import Cell, Column
+from .table import Table
 from .tasks import in_background
 from .widgets import column, label, translate
 

@@ -77,9 +77,7 @@ class Panes(QWidget):
     def focus(self, table: Table) -> None:
         self._cards[table].reveal(table)
         table.setFocus()
-        if table.rows:
-            table.selectRow(max(table.currentIndex().row(), 0))
-        table.chosen.emit()
+        table.choose()
 
     def show_arrangement(self, arranged: Arrangement, filter_changed: bool) -> None:
         scene, status = arranged.scene, arranged.scene.status
@@ -146,7 +144,7 @@ class Panes(QWidget):
     def tick(self, arranged: Arrangement) -> None:
         """Ages and countdowns move on between scans."""
         for table in (*self.stages.values(), self.leases, self.activity):
-            table.show_rows(table.rows, arranged.scene)
+            table.table.show(table.rows, arranged.scene)
         self.flow.show_flow(arranged.flow, arranged.scene)
 
     def _remembered(self) -> dict[str, QSplitter | QHeaderView]:

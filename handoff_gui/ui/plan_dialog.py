@@ -16,7 +16,8 @@ from ..monitor.actions import Action, Answers, Choice, Need, Plan, Step
 from ..monitor.words import size
 from .banner import Banner
 from .commands import commands, subject
-from .table import Cell, Column, Index, Role, RowModel, Table
+from .row_model import Cell, Column, Index, Role, RowModel
+from .table import Table
 from .tasks import in_background, post
 from .widgets import button, caption, column, label, plain_text, row, translate
 
@@ -25,7 +26,8 @@ class _Steps(RowModel):
     """Its scene is the set of ticked paths."""
 
     def flags(self, index: Index) -> Qt.ItemFlag:
-        tickable = index.isValid() and index.column() == 0 and not self.rows[index.row()].refusal
+        step = self.rows[index.row()] if index.isValid() and index.column() == 0 else None
+        tickable = step and not (step.refusal or step.incidental)
         return super().flags(index) | Qt.ItemFlag.ItemIsUserCheckable if tickable else super().flags(index)
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
@@ -166,7 +168,9 @@ class PlanDialog(QDialog):
         self.steps.show_rows(self.steps.rows, {step.path for step in self._possible} if ticked else set())
 
     def _ticked(self) -> list[Step]:
-        return [step for step in self._possible if step.path in self.steps.table.scene]
+        paths = self.steps.table.scene
+        lanes = {step.lane for step in self._possible if step.path in paths and not step.incidental}
+        return [step for step in self._possible if (step.lane in lanes if step.incidental else step.path in paths)]
 
     def _permitted(self) -> list[Step]:
         return [step for step in self._ticked() if self.word.isChecked() or not step.needs & (Need.FORCE | Need.WORD)]
@@ -197,6 +201,7 @@ class PlanDialog(QDialog):
             return
         ticked = self._ticked()
         counted = self._permitted() or ticked  # with none permitted the buttons are off, and say what they are for
+        counted = [step for step in counted if not step.incidental]
         doubts = sum(Need.CHOICE in step.needs and not step.last for step in counted)
         sure = sum(bool(step.item) for step in counted) - doubts
         heading = self.tr("{verb} {what} on {site}").format(

@@ -26,6 +26,7 @@ class Selection(QObject):
         self._panes = panes
         self._scene: Scene | None = None
         self._table: Table | None = None
+        self._had_rows = False
         for table in panes.tables:
             table.chosen.connect(partial(self._chosen, table))
 
@@ -36,7 +37,7 @@ class Selection(QObject):
 
     @property
     def has_gone(self) -> bool:
-        return bool(self._table and self._table is not self._panes.attention and not self._table.selected())
+        return bool(self._table and self._had_rows and not self._table.selected())
 
     @property
     def cause(self) -> Cause | None:
@@ -63,7 +64,7 @@ class Selection(QObject):
 
     def _chosen(self, chosen: Table) -> None:
         attention = self._panes.attention
-        self._table = chosen if chosen.selected() else attention
+        self._table, self._had_rows = chosen, chosen is not attention and bool(chosen.selected())
         for table in self._panes.tables:
             if table not in (chosen, attention):  # a selected cause stays, as the panes' filter
                 table.deselect()

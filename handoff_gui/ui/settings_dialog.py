@@ -13,11 +13,13 @@ from ..monitor import settings_file
 from ..monitor.live import Picture
 from ..monitor.proposal import Proposal, propose
 from ..monitor.settings_file import SettingsFile
+from ..monitor.settings_text import with_proposal
 from ..monitor.status import Status
 from .columns import state_cell
 from .dialogs import Buttons, Dialog
+from .row_model import Cell, Column
 from .scene import Scene
-from .table import Cell, Column, Table
+from .table import Table
 from .tasks import Latest, in_background
 from .widgets import column, label, plain_text, translate
 
@@ -140,11 +142,8 @@ class SettingsDialog(SavingDialog):
                 self._question_rows.addWidget(label(question.text, wrap=True))
                 self._question_rows.addWidget(box)
         self._open_questions, self._unmerged = len(proposal.open_questions), None
-        # Only what the answer changes, since the user may have typed more.
-        values = dict.fromkeys(self._proposed) | proposal.values
-        changes = {key: value for key, value in values.items() if value != self._proposed.get(key)}
         try:
-            self.editor.setPlainText(settings_file.with_values(self.text(), changes))
+            self.editor.setPlainText(with_proposal(self.text(), proposal.values, self._proposed))
         except HandoffError as error:
             self._unmerged = proposal  # tried again when the text is next previewed
             self.complain(error)
@@ -165,9 +164,12 @@ class SettingsDialog(SavingDialog):
         if proposal := self._unmerged:
             self._show_proposal(proposal)
             return
-        self._previews.submit(partial(settings_file.preview, self.site, self.text()), self._show_preview, self.complain)
+        work = partial(settings_file.preview, self.site, text := self.text())
+        self._previews.submit(work, partial(self._show_preview, text), self.complain)
 
-    def _show_preview(self, status: Status) -> None:
+    def _show_preview(self, text: str, status: Status) -> None:
+        if text != self.text() or self._unmerged:  # it must not allow saving what it has not tried
+            return
         items = [item for items in status.snapshot.items.values() for item in items[:_PREVIEWED]]
         self.preview.placeholder = self.tr("Nothing is waiting, claimed or failed.")
         self.preview.show_rows(items, Scene(Picture(status), status, frozen=True))

@@ -60,6 +60,8 @@ class SiteView(QWidget):
         self.selection.changed.connect(self._show_selection)
         for table in self.panes.stages.values():
             table.resorted.connect(self._arrange)
+        for table in self.panes.tables:
+            table.caught_up.connect(self._arrange)
         self.panes.attention.repair.connect(self._repair)
         clock = QTimer(self, interval=1000)
         clock.timeout.connect(self._tick)

@@ -1,111 +1,24 @@
 """A table over a plain list that is sorted and filtered elsewhere. Selection and scroll position survive updates."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
 from PySide6.QtCore import (
-    QAbstractTableModel,
+    QEvent,
     QItemSelection,
     QItemSelectionModel,
-    QModelIndex,
-    QObject,
-    QPersistentModelIndex,
     Qt,
     Signal,
 )
-from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from ..core.stepwise import joined
-from ..monitor.words import printable
 from . import theme
 from .place import Identify, Move, Place, carry
-from .widgets import tooltip
+from .row_model import Column, Index, RowModel
 
-Index = QModelIndex | QPersistentModelIndex
-Role = Qt.ItemDataRole
-_ROOT = QModelIndex()
-_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
-_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-
-
-@dataclass(frozen=True)
-class Cell:
-    text: str
-    tip: str = ""
-    icon: str = ""
-    tone: str = ""
-    fraction: float | None = None
-
-
-@dataclass(frozen=True)
-class Column:
-    title: str
-    cell: Callable[[Any, Any], Cell]
-    """Given the scene and the row."""
-    width: int = 0
-    """In characters. The column with none takes the rest."""
-    right: bool = False
-    order: Callable[[Any], Callable[[Any], Any]] | None = None
-    """Given the scene, the key to sort by."""
-    changes_with_time: bool = False
-
-
-class RowModel(QAbstractTableModel):
-    def __init__(self, columns: Sequence[Column], parent: QObject) -> None:
-        super().__init__(parent)
-        self.columns = columns
-        self.rows: Sequence[Any] = ()
-        self.scene: Any = None
-        self._cells: dict[tuple[int, int], Cell] = {}
-
-    def rowCount(self, parent: Index = _ROOT) -> int:
-        return 0 if parent.isValid() else len(self.rows)
-
-    def columnCount(self, parent: Index = _ROOT) -> int:
-        return 0 if parent.isValid() else len(self.columns)
-
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
-        if orientation == Qt.Orientation.Horizontal and role == Role.DisplayRole:
-            return self.columns[section].title
-        if orientation == Qt.Orientation.Horizontal and role == Role.TextAlignmentRole:
-            return _RIGHT if self.columns[section].right else _LEFT
-        return None
-
-    def cell(self, index: Index) -> Cell:
-        place = index.row(), index.column()
-        if place not in self._cells:
-            self._cells[place] = self.columns[place[1]].cell(self.scene, self.rows[place[0]])
-        return self._cells[place]
-
-    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
-        answer = _ANSWERS.get(role)
-        return answer(self.cell(index), self.columns[index.column()]) if answer and index.isValid() else None
-
-    def show(self, rows: Sequence[Any], scene: Any) -> None:
-        """Rows come and go at the end as far as Qt knows, which costs nothing; the view then finds its own again."""
-        before, after = len(self.rows), len(rows)
-        if after > before:
-            self.beginInsertRows(_ROOT, before, after - 1)
-        elif after < before:
-            self.beginRemoveRows(_ROOT, after, before - 1)
-        self.rows, self.scene, self._cells = rows, scene, {}
-        if after > before:
-            self.endInsertRows()
-        elif after < before:
-            self.endRemoveRows()
-        if rows:
-            self.dataChanged.emit(self.index(0, 0), self.index(after - 1, len(self.columns) - 1))
-
-
-_ANSWERS: dict[int, Callable[[Cell, Column], Any]] = {
-    Role.DisplayRole: lambda cell, _: printable(cell.text),
-    Role.ToolTipRole: lambda cell, _: tooltip(cell.tip or cell.text),
-    Role.DecorationRole: lambda cell, _: theme.icon(cell.icon, cell.tone) if cell.icon else None,
-    Role.ForegroundRole: lambda cell, _: theme.colour(cell.tone) if cell.tone and cell.tone != "accent" else None,
-    Role.TextAlignmentRole: lambda _, column: _RIGHT if column.right else _LEFT,
-}
+Selecting = QItemSelectionModel.SelectionFlag
 
 
 class Table(QTableView):
@@ -113,6 +26,8 @@ class Table(QTableView):
     """The user changed the selection, or chose it again."""
     confirmed = Signal()
     resorted = Signal()
+    caught_up = Signal()
+    """It shows the rows that came while the mouse button was down."""
 
     def __init__(
         self,
@@ -127,6 +42,9 @@ class Table(QTableView):
         self._placeholder = ""
         self._updating = False
         self._selected: list[Any] | None = None
+        self._is_held = False
+        self._command: Selecting | None = None
+        self._held_back: tuple[Sequence[Any], Any] | None = None
         self.identify = identify
         self.table = model(columns, self)
         self.setModel(self.table)
@@ -183,6 +101,13 @@ class Table(QTableView):
             self._selected = joined(self.place.selected(self.rows))
         return self._selected
 
+    def choose(self) -> None:
+        """Keep the selection, or select the current row. Qt's `selectRow` would toggle it while Ctrl is down."""
+        if self.rows and not self.selected():
+            row = max(self.currentIndex().row(), 0)
+            self._go_to(Place(((row, row),), row))
+        self.chosen.emit()
+
     def deselect(self) -> None:
         self._updating = True
         self.clearSelection()
@@ -190,6 +115,9 @@ class Table(QTableView):
 
     def show_rows(self, rows: Sequence[Any], scene: Any, move: Move | None = None) -> None:
         """`move` spares looking for the user's place, unless they have left it since."""
+        if self._is_held:
+            self._held_back = rows, scene
+            return
         if rows is self.rows:
             self.table.show(rows, scene)
             return
@@ -198,9 +126,11 @@ class Table(QTableView):
         self._updating = True
         self.setAutoScroll(False)
         try:
-            self.clearSelection()
+            if has_moved := move.new != move.old:
+                self.clearSelection()
             self.table.show(rows, scene)
-            self._go_to(move.new)
+            if has_moved:
+                self._go_to(move.new)
         finally:
             self.setAutoScroll(True)
             self._updating, self._selected = False, None
@@ -209,19 +139,46 @@ class Table(QTableView):
         selection, index = QItemSelection(), self.table.index
         for first, last in place.spans:
             selection.select(index(first, 0), index(last, len(self.table.columns) - 1))
-        self.selectionModel().select(selection, QItemSelectionModel.SelectionFlag.Select)
-        if place.current >= 0:
-            current = index(place.current, max(self.currentIndex().column(), 0))
-            self.selectionModel().setCurrentIndex(current, QItemSelectionModel.SelectionFlag.NoUpdate)
+        self.selectionModel().select(selection, Selecting.Select)
+        if (row := place.current) >= 0:
+            column = max(self.currentIndex().column(), 0)
+            # Shift extends a selection from its other end: the last current row whose command was not `Current`.
+            anchor = next((first + last - row for first, last in place.spans if row in (first, last)), row)
+            self.selectionModel().clearCurrentIndex()
+            for command, stop in ((Selecting.NoUpdate, anchor), (Selecting.Current, row)):
+                self._command = command
+                self.selectionModel().setCurrentIndex(index(stop, column), Selecting.NoUpdate)
+            self._command = None
         if place.top >= 0:
             self.updateGeometries()
             self.verticalScrollBar().setValue(place.top)
+
+    def selectionCommand(self, index: Index, event: QEvent | None = None) -> Selecting:
+        return super().selectionCommand(index, event) if self._command is None else self._command
 
     def selectionChanged(self, selected: QItemSelection, deselected: QItemSelection) -> None:
         self._selected = None
         super().selectionChanged(selected, deselected)
         if not self._updating:
             self.chosen.emit()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._is_held = event.button() == Qt.MouseButton.LeftButton  # so that no row slides under the pointer
+        super().mousePressEvent(event)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        super().mouseReleaseEvent(event)
+        self._let_go()
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        super().focusOutEvent(event)
+        self._let_go()  # a dialog may get the release
+
+    def _let_go(self) -> None:
+        held_back, self._held_back, self._is_held = self._held_back, None, False
+        if held_back:
+            self.show_rows(*held_back)
+            self.caught_up.emit()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):

@@ -151,3 +151,10 @@ def test_a_routine_rescan_opens_nothing_that_has_not_changed_and_sees_what_has(f
 @pytest.mark.parametrize("code", SEVERITIES)
 def test_the_runbook_has_a_heading_for_every_code(code):
     assert any(f"`{code}`" in line for line in runbook().splitlines() if line.startswith("##"))
+
+
+def test_a_temp_file_among_failures_has_its_own_repair(folder):
+    folder.bundle("error/a.csv")
+    folder.put("error/b.part")
+    repairs = {(problem.action, *problem.paths) for problem in folder.status().problems}
+    assert repairs == {("retry", "error/a.csv"), ("quarantine", "error/b.part")}

@@ -148,3 +148,14 @@ def test_dismissing_a_bundle_in_doubt_warns_that_a_resend_will_wait(folder):
     folder.dead_worker(started=["a.csv"])
     folder.act("quarantine", "processing", reason="unsure")
     assert any("a resend will wait" in warning for warning in folder.plan("dismiss", "quarantine").warnings)
+
+
+@pytest.mark.parametrize("older", ["a.csv", "z.csv"])
+def test_of_several_versions_the_newest_is_the_correction(folder, older):
+    folder.publish(older, key="k")
+    folder.publish("m.csv", b"corrected", key="k")
+    for part in (older, f"{older}.done"):
+        folder.age(f"incoming/{part}", 60)
+    assert "arrived later" in "".join(folder.plan("accept", f"incoming/{older}").warnings)
+    assert folder.act("accept", f"incoming/{older}", "incoming/m.csv", reason="newer").exit_code == 0
+    assert (folder.drain(), folder.names("quarantine")) == (["m.csv"], [older])

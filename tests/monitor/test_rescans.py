@@ -111,3 +111,11 @@ def test_many_keys_get_the_answers_that_each_would_whether_the_ledger_is_listed_
     assert {"key-7", "Upper", "Größe", "ours"} <= {
         key for key, state in zip(keys, expected, strict=True) if state != NEW
     }
+
+
+def test_an_archived_row_is_found_even_where_other_names_decide_what_it_is(folder):
+    folder.put("handoff.toml", "[files]\nmarkers = ['done_*']\n")
+    for name in ("d.done", "done_d"):
+        folder.put(f"archive/{name}", b"")
+    rows = ArchiveIndex(site := folder.site()).scan().rows
+    assert sorted(archived_item(site, row).name for row in rows) == ["d", "done_d"]

@@ -40,7 +40,7 @@ class Operator:
     def click_row(self, table, text, column=0, modifier=Qt.KeyboardModifier.NoModifier):
         self.wait(lambda: any(text in cell for cell in self.cells(table)))
         index = table.model().index(next(row for row, cell in enumerate(self.cells(table)) if text in cell), column)
-        table.scrollTo(index)
+        self.wait(lambda: table.scrollTo(index) or table.viewport().rect().contains(table.visualRect(index).center()))
         self.qtbot.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, modifier, table.visualRect(index).center())
 
     def press(self, keys):

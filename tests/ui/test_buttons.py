@@ -185,7 +185,7 @@ def test_read_only_disables_the_actions_and_says_why(folder, open_window, monkey
 def test_a_newcomer_can_repair_the_whole_demo_with_the_buttons(open_window):
     user = open_window(demo=True, grace=None)
     for text, button in [
-        ("worker-2", "rerun"),
+        ("worker-2 on BATCH07 stopped", "rerun"),
         ("export-job", "apply"),
         ("database is locked", "apply"),
         ("returns-", "apply"),

@@ -83,9 +83,9 @@ def test_a_click_is_ignored_if_another_cause_slides_under_it(folder, open_window
     spot = attention.visualRect(attention.model().index(0, 2)).center()
     qtbot.mousePress(attention.viewport(), LEFT, pos=spot)
     (folder / "nightly.lock.json").unlink()
-    user.wait(lambda: len(user.problems()) == 1)
+    user.wait(lambda: len(user.view.scene.status.causes) == 1)
     qtbot.mouseRelease(attention.viewport(), LEFT, pos=spot)
-    assert user.view.acting.dialog is None
+    assert (user.view.acting.dialog, len(user.problems())) == (None, 1)
 
 
 def test_retrying_the_others_leaves_out_what_was_unticked(folder, open_window):
@@ -169,3 +169,59 @@ def test_another_message_leaves_an_actions_progress_and_cancel(halfway):
     user.menu("Copy summary")
     assert "clipboard" in user.view.remark.message.text()
     assert (user.view.result.progress.isVisible(), user.view.result.buttons[0].text()) == (True, "Cancel")
+
+
+def test_a_dead_share_does_not_hold_a_window_that_closes_during_an_action(folder, halfway, monkeypatch):
+    monkeypatch.setattr("handoff_gui.ui.acting._SILENCE_SECONDS", 0.2)
+    user, _ = halfway
+    user.window.frame.close_unasked()
+    assert (user.window.frame.isVisible(), "split-bundle" in folder.codes()) == (False, True)
+
+
+@pytest.mark.parametrize(("keys", "names"), [("Ctrl+4", ["a.csv"]), ("Ctrl+5", []), ("Ctrl+1", [])])
+def test_a_panes_shortcut_never_widens_a_row_to_its_cause(folder, open_window, keys, names):
+    folder.fail("a.csv", "b.csv")
+    user = open_window(folder)
+    user.click_row(user.panes.attention, "2 bundles failed")
+    user.click_row(user.panes.stages["error"], "a.csv")
+    user.press(keys)
+    assert [path.rpartition("/")[2] for path in user.view.selection.targets("retry")] == names
+
+
+def test_rows_stand_still_while_the_mouse_button_is_down(folder, open_window, qtbot):
+    folder.fail("a.csv", "b.csv")
+    user = open_window(folder)
+    table = user.panes.stages["error"]
+    before, spot = user.cells(table), table.visualRect(table.model().index(1, 0)).center()
+    qtbot.mousePress(table.viewport(), LEFT, pos=spot)
+    folder.fail("c.csv")
+    user.wait(lambda: user.view.scene.status.counts["error"] == 3)
+    assert user.cells(table) == before
+    qtbot.mouseRelease(table.viewport(), LEFT, pos=spot)
+    assert (len(table.rows), [row.name for row in table.selected()]) == (3, before[1:])
+
+
+@pytest.mark.parametrize(("start", "key"), [("2.csv", "Shift+Down"), ("3.csv", "Shift+Up")])
+def test_a_selection_grows_from_where_it_began_after_rows_have_moved(folder, open_window, start, key):
+    for number in range(7):
+        folder.bundle(f"incoming/{number}.csv")
+    user = open_window(folder, grace=None)
+    user.click_row(table := user.panes.stages["incoming"], start)
+    user.press(key)
+    folder.bundle("incoming/first.csv", size=1)
+    user.wait(lambda: user.cells(table)[0] == "first.csv")
+    user.press(key)
+    assert [int(row.name[0]) for row in table.selected()] == ([2, 3, 4] if "Down" in key else [1, 2, 3])
+
+
+def test_accepting_a_correction_names_it_and_what_is_set_aside(folder, open_window):
+    folder.publish("v1.csv", key="k")
+    folder.age("incoming/v1.csv.done", 60)
+    folder.publish("v2.csv", b"corrected", key="k")
+    user = open_window(folder)
+    user.click_row(user.panes.attention, "different contents")
+    user.menu("Accept correction…")
+    user.plan().reason.setText("newer")
+    assert user.plan().heading.text() == "Accept correction v2.csv on site"
+    user.confirm()
+    assert user.result.startswith("Accepted the correction: v2.csv. Set aside v1.csv.")

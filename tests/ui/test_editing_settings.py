@@ -3,7 +3,7 @@
 import pytest
 
 from handoff_gui.core.settings import parse_settings
-from handoff_gui.monitor.settings_file import with_expected
+from handoff_gui.monitor.settings_text import with_expected, with_proposal
 from handoff_gui.ui.arrivals_dialog import ArrivalsDialog
 from handoff_gui.ui.settings_dialog import SettingsDialog
 
@@ -25,7 +25,12 @@ time_zone = 'UTC'
 name = 'Import'
 """
 NEW = {"pattern": "c-*.csv", "schedule": "04:00", "time_zone": "UTC"}
-INLINE = "expect = [{pattern = 'a-*.csv', schedule = '02:30', time_zone = 'UTC'}, {pattern = 'b-*.csv'}]\n"
+INLINE = """expect = [
+# Sales
+  {pattern = 'a-*.csv', schedule = '02:30', time_zone = 'UTC'},
+  {pattern = 'b-*.csv'},
+]
+"""
 
 
 def arrivals(user):
@@ -50,6 +55,7 @@ def test_only_the_cell_that_was_edited_changes_in_the_file(folder, open_window):
         (COMMENTED, [None, {}], [NEW], "bc"),
         (COMMENTED, [None, None], [], ""),
         (COMMENTED.replace("[[expect]]", "[[Expect]]"), [None, {}], [NEW], "bc"),
+        (COMMENTED.replace("[[expect]]", '[["expect"]]'), [None, {}], [], "b"),
         (INLINE, [{"count": 2}, None], [NEW], "ac"),
         ("", [], [NEW, NEW], "cc"),
     ],
@@ -57,7 +63,8 @@ def test_only_the_cell_that_was_edited_changes_in_the_file(folder, open_window):
 def test_entries_come_and_go_and_the_comments_around_them_stay(text, changes, added, patterns):
     after = with_expected(text, changes, added)
     assert "".join(each.pattern[0] for each in parse_settings(after.encode(), "test").expect) == patterns
-    assert [line for line in after.splitlines() if line[:1] == "#"] == [x for x in text.splitlines() if x[:1] == "#"]
+    outside = [line for line in text.splitlines() if line[:1] == "#" and "sends these" not in line]
+    assert [line for line in after.splitlines() if line in outside] == outside
     assert ("# Whom to call\n[job]" in after) == ("[job]" in text)
 
 
@@ -113,3 +120,25 @@ def test_broken_settings_can_be_mended_unless_the_window_is_read_only(folder, op
     dialog.editor.setPlainText("read_only = true\n")
     user.wait(lambda: "grase" not in dialog.verdict.text())
     assert dialog.save_button.isEnabled() is not started_read_only
+
+
+def test_an_entry_is_changed_where_it_stands():
+    notes = "restart_notes = '''\n[[expect]]\n[1] Start it'''\n"
+    text = f"{COMMENTED}{notes}\n# Payroll\n[[expect]]\npattern = 'c'\nschedule = '04:00'\ntime_zone = 'UTC'\n"
+    expected = text.replace("04:00", "05:00").replace("'UTC'\n", "'UTC'\nearly_minutes = 5\n", 1)
+    assert with_expected(text, [{"early_minutes": 5}, {}, {"schedule": "05:00"}], []) == expected
+
+
+def test_an_answer_adds_to_a_typed_list_and_takes_back_only_its_own():
+    typed, proposed = '[files]\nignore = ["*.bak"] # mine\n', {"files.ignore": ["*.xyz"]}
+    answered = with_proposal(typed, proposed)
+    assert (answered, with_proposal(answered, {}, proposed)) == (typed.replace('"]', '", "*.xyz"]'), typed)
+
+
+def test_letters_that_could_not_be_read_are_not_saved_over(folder, open_window):
+    folder.put("handoff.toml", "[job]\ncontact = 'Jürgen'\n".encode("cp1252"))
+    user = open_window(folder, loaded=False)
+    user.menu("Settings…")
+    dialog = user.dialog(SettingsDialog)
+    user.wait(lambda: "not saved as UTF-8" in dialog.verdict.text())
+    assert not dialog.save_button.isEnabled()

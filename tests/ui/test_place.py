@@ -5,7 +5,8 @@ from hypothesis import strategies as some
 
 from handoff_gui.ui import place
 from handoff_gui.ui.place import Place, carry
-from handoff_gui.ui.table import Cell, Column, RowModel, Table
+from handoff_gui.ui.row_model import Cell, Column, RowModel
+from handoff_gui.ui.table import Table
 
 ROWS = some.lists(some.integers(0, 30), unique=True)
 

@@ -88,6 +88,8 @@ class Step:
     last: bool = False
     """It runs after all the others."""
     rerun_refusal: str = ""
+    incidental: bool = False
+    """It only clears the way for the last step of its lane."""
 
     def refusal_given(self, answers: Answers) -> str:
         reason = answers.reason.strip()

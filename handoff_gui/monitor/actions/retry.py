@@ -143,7 +143,10 @@ def plan_accept(selection: Selection) -> list[Step]:
     selection.refuse_leases()
     steps: list[Step] = []
     accepted: set[str] = set()
-    for item, verdict, state in examine(selection, selection.items(objection)):
+    set_aside: set[str] = set()
+    for item, verdict, state in examine(selection, selection.items(objection)[::-1]):  # the newest is the correction
+        if item.path in set_aside:
+            continue
         key = item.manifest.idempotency_key or ""
         waiting = selection.snapshot.items[Stage.INCOMING]
         rivals = [other for other in waiting if other.key == key and other.path != item.path]
@@ -162,27 +165,30 @@ def plan_accept(selection: Selection) -> list[Step]:
             if len(accepted) <= 3:
                 earlier = rivals[0].path if rivals else _archived_copy(selection.site, state.done)
                 selection.exhibit += _comparison(selection.site, item, verdict, earlier, state.done)
-            for index, rival in enumerate(rivals):
-                run = partial(setting_aside, rival, f"{item.name} was accepted in its place")
-                steps.append(Step(rival.path, "quarantine", run, rival, "", (), Need.REASON, "", True, key, index > 0))
-            warnings = ("The earlier version has been applied. The correction runs on top of it.",) * bool(state.done)
-            run = partial(_accept, selection, item, state)
-            steps.append(
-                Step(
-                    item.path,
-                    "run as the correction",
-                    run,
-                    item,
-                    "",
-                    warnings,
-                    Need.REASON,
-                    "",
-                    True,
-                    key,
-                    bool(rivals),
-                )
-            )
-    return steps
+            set_aside.update(rival.path for rival in rivals)
+            steps += _correcting(selection, item, state, rivals)
+    return [step for step in steps if not (step.refusal and step.path in set_aside)]
+
+
+def _correcting(selection: Selection, item: Item, state: KeyState, rivals: list[Item]) -> list[Step]:
+    step = partial(Step, needs=Need.REASON, lane=item.key or "")
+    why = f"{item.name} was accepted in its place"
+    steps = [
+        step(
+            rival.path,
+            "quarantine",
+            partial(setting_aside, rival, why),
+            rival,
+            after_previous=index > 0,
+            incidental=True,
+        )
+        for index, rival in enumerate(rivals)
+    ]
+    warnings = ("The earlier version has been applied. The correction runs on top of it.",) * bool(state.done)
+    if any(arrival_time(rival) > arrival_time(item) for rival in rivals):
+        warnings += ("A version that arrived later is set aside for it.",)
+    run = partial(_accept, selection, item, state)
+    return [*steps, step(item.path, "run as the correction", run, item, warnings=warnings, after_previous=bool(rivals))]
 
 
 def _accept(selection: Selection, item: Item, state: KeyState, context: Context) -> str:

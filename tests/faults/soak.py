@@ -148,6 +148,7 @@ def soak(arguments):
     parser.add_argument("--lease", type=float, default=1.0, help="also the grace, in seconds")
     parser.add_argument("--patience", type=float, default=60, help="give up after this long with no progress")
     parser.add_argument("--outage", metavar="COMMAND", help="a shell command to run a third of the way through")
+    parser.add_argument("--keep", action="store_true", help="leave the site behind, even if all is well")
     options = parser.parse_args(arguments)
     started = time.monotonic()
     name = Path(tempfile.mkdtemp(prefix="soak-", dir=options.folders[0])).name
@@ -163,7 +164,7 @@ def soak(arguments):
         print(f"Kept {roots[0]} and {account.folder}", file=sys.stderr)
         for root in roots:
             subprocess.run([*HANDOFF, "status", root, "--grace", "0"], cwd=PROJECT)
-    else:
+    elif not options.keep:
         for folder in (roots[0], account.folder):
             shutil.rmtree(folder, ignore_errors=True)
     return figures

@@ -141,6 +141,7 @@ def test_racing_workers_senders_and_operators_lose_nothing_through_kills_and_a_s
         "--workers=4",
         "--names=20",
         "--lease=4",
+        "--keep",  # after kills, deleting one file over SMB can stall for half a minute
     ]
     options.append("--outage=smb-server kill; sleep 2; smb-server start")
     result = subprocess.run([sys.executable, "-m", "tests.faults.soak", *MOUNTS, *options], cwd=PROJECT)

@@ -31,8 +31,8 @@ log = logging.getLogger("handoff")
 
 
 def start(launch: Launch) -> tuple[QApplication, "Window"]:
-    # The window's thread needs the interpreter in short, frequent turns while a scan is busy.
-    sys.setswitchinterval(0.001)
+    # One repaint asks for the interpreter dozens of times, and waits this long each time while another thread is busy.
+    sys.setswitchinterval(0.001 if sys.platform == "win32" else 0.0001)  # Windows waits in whole milliseconds
     qInstallMessageHandler(_log_qt)
     application = QApplication(sys.argv[:1])
     application.setApplicationName("Handoff Monitor")

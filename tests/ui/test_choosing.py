@@ -40,7 +40,7 @@ def test_a_selected_row_that_goes_leaves_nothing_to_act_on(folder, open_window, 
 def test_choosing_a_cause_ends_the_search_that_would_hide_some_of_it(folder, open_window, qtbot):
     folder.fail("a1.csv", "b.csv")
     user = open_window(folder)
-    qtbot.keyClicks(user.window.search, "a1")
+    qtbot.keyClicks(user.window.search, "a1.csv")  # "a1" alone can be in the random name of a run's folder
     user.sees("error", ["a1.csv"])
     user.click_row(user.panes.attention, "2 bundles failed")
     user.sees("error", ["a1.csv", "b.csv"])

@@ -43,6 +43,10 @@ def parent(path: str) -> str:
     return path.rpartition("/")[0]
 
 
+def stem_of(name: str) -> str:
+    return name.rpartition(".")[0] or name
+
+
 def is_within(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(folder + "/")
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 
 from ..core.describe import describe
-from ..core.entry import Entry, Kind, is_within, join, parent
+from ..core.entry import Entry, Kind, is_within, join, parent, stem_of
 from ..core.errors import Missing
 from ..core.grouping import Group, group
 from ..core.item import Item
@@ -50,7 +50,7 @@ def archived_items(site: Site, paths: Sequence[str], listing: Callable[[str], li
 
 def _namesakes(site: Site, name: str, folder: str) -> list[Entry]:
     """The entries that can bear on how a payload's name is grouped."""
-    stem = (name.rpartition(".")[0] or name).lower()
+    stem = stem_of(name).lower()
 
     def keep(entries: Iterable[Entry]) -> list[Entry]:
         return [entry for entry in entries if stem in entry.name.lower()]

@@ -55,12 +55,8 @@ def _failures(items: StageItems, split: set[str]) -> Findings:
         elif code == "key-conflict":
             several, action, cause = "bundles have keys that are done with other content", Action.ACCEPT, code
         elif item.temp:
-            code, several, action, cause = (
-                "failed",
-                "temp files are in the error folder",
-                Action.QUARANTINE,
-                "error:temp",
-            )
+            code, several, action = "failed", "temp files are in the error folder", Action.QUARANTINE
+            cause = "error:temp"
         else:
             code, several, action = "failed", f"bundles failed: {why}", Action.RETRY
             cause = f"failed:{signature(why, item.name)}"

@@ -199,6 +199,7 @@ class LiveSite:
                     budget -= cost
                 if len(chosen) == _VERIFY_BUNDLES:
                     break
+        # Going through a long backlog costs time even where nothing is chosen.
         self._next_verify = started + max(_VERIFY_SECONDS if chosen else 0, 200 * (time.monotonic() - started))
         if chosen:
             self.scanner.verify_all(chosen, self._stop_if_closed)

@@ -64,17 +64,11 @@ class Acting(QObject):
         self.dialog.finished.connect(self._dialog_closed)
         self.dialog.open()
 
-    def stop(self) -> Callable[[], None]:
-        """Cancel. The call that is returned waits for the bundles in hand, for as long as the share answers."""
-        idle, disk = self._idle, self._live.site.disk
-        if self.cancel:
-            self.cancel.set()
-
-        def wait() -> None:
-            while not idle.wait(0.05) and time.monotonic() - disk.last_answer < _SILENCE_SECONDS:
-                pass
-
-        return wait
+    def wait_for_last_steps(self) -> None:
+        """After a cancel: wait for the bundles in hand, for as long as the share answers."""
+        disk = self._live.site.disk
+        while not self._idle.wait(0.05) and time.monotonic() - disk.last_answer < _SILENCE_SECONDS:
+            pass
 
     def _dialog_closed(self) -> None:
         self.dialog = None

@@ -21,6 +21,8 @@ from .table import Table
 from .tasks import in_background, post
 from .widgets import button, caption, column, label, plain_text, row, translate
 
+_NEEDS_TICK = Need.FORCE | Need.WORD
+
 
 class _Steps(RowModel):
     """Its scene is the set of ticked paths."""
@@ -52,16 +54,15 @@ def _item_cell(_: object, step: Step) -> Cell:
 def _step_cell(_: object, step: Step) -> Cell:
     if step.refusal:
         return Cell(step.refusal, "", "critical", "critical")
+    text, needs = step.what, step.needs
+    if Need.FORCE in needs:
+        text = translate("ui", "{what} (only by force: {owner} is live)").format(what=text, owner=step.owner)
+    elif Need.WORD in needs:
+        text = translate("ui", "{what} (only if its job has stopped)").format(what=text)
     notes = [step.rerun_refusal] if step.rerun_refusal else []
-    tip = "\n".join([step.what, *notes, *step.warnings])
-    if step.needs & (Need.FORCE | Need.WORD):
-        live = translate("ui", "{what} (only by force: {owner} is live)")
-        words = live if Need.FORCE in step.needs else translate("ui", "{what} (only if its job has stopped)")
-        text = words.format(owner=step.owner, what=step.what)
-        return Cell(text, "\n".join([text, *notes, *step.warnings]), "warning", "warning")
-    in_doubt = Need.CHOICE in step.needs and not step.last
-    tone = "warning" if in_doubt or not step.ticked else ""
-    return Cell(step.what, tip, tone, tone)
+    in_doubt = Need.CHOICE in needs and not step.last
+    tone = "warning" if needs & _NEEDS_TICK or in_doubt or not step.ticked else ""
+    return Cell(text, "\n".join([text, *notes, *step.warnings]), tone, tone)
 
 
 def describe_steps(steps: Sequence[Step]) -> str:
@@ -141,7 +142,7 @@ class PlanDialog(QDialog):
             )
             self._column.insertWidget(self._column.indexOf(self.word), banner)
             banner.tell("warning", some.format(count=f"{count:,}", warning=warning))
-        self.word.setVisible(bool(needs & (Need.FORCE | Need.WORD)))
+        self.word.setVisible(bool(needs & _NEEDS_TICK))
         self.reason.setVisible(bool(self._possible))
         must_say = bool(needs & ~Need.CHOICE)
         self.reason.setPlaceholderText(
@@ -172,11 +173,10 @@ class PlanDialog(QDialog):
         lanes = {step.lane for step in self._possible if step.path in paths and not step.incidental}
         return [step for step in self._possible if (step.lane in lanes if step.incidental else step.path in paths)]
 
-    def _permitted(self) -> list[Step]:
-        return [step for step in self._ticked() if self.word.isChecked() or not step.needs & (Need.FORCE | Need.WORD)]
+    def _permitted(self, ticked: list[Step]) -> list[Step]:
+        return ticked if self.word.isChecked() else [step for step in ticked if not step.needs & _NEEDS_TICK]
 
-    def _choose(self, name: str) -> tuple[list[Step], Answers]:
-        steps = self._permitted()
+    def _choose(self, name: str, steps: list[Step]) -> tuple[list[Step], Answers]:
         if name == "first":
             steps = steps[:1]
         elif name == "apply":
@@ -184,9 +184,8 @@ class PlanDialog(QDialog):
         choice = Choice(name) if name in tuple(Choice) else None
         return steps, Answers(self.reason.text(), choice, self.word.isChecked(), {step.path for step in steps})
 
-    def _word_asked(self) -> str:
+    def _word_asked(self, steps: list[Step]) -> str:
         """All that the tick stands for."""
-        steps = self._ticked() or self._possible
         live = list({step.owner[:80]: None for step in steps if Need.FORCE in step.needs})
         if not live:
             return self.tr("I &have checked that the job has stopped (no expired lease shows it)")
@@ -200,15 +199,16 @@ class PlanDialog(QDialog):
         if not self.plan or not self._possible:
             return
         ticked = self._ticked()
-        counted = self._permitted() or ticked  # with none permitted the buttons are off, and say what they are for
-        counted = [step for step in counted if not step.incidental]
+        permitted = self._permitted(ticked)
+        # With none permitted the buttons are off, and say what they are for.
+        counted = [step for step in permitted or ticked if not step.incidental]
         doubts = sum(Need.CHOICE in step.needs and not step.last for step in counted)
         sure = sum(bool(step.item) for step in counted) - doubts
         heading = self.tr("{verb} {what} on {site}").format(
             verb=self._verb, what=describe_steps(counted), site=self._site.name
         )
         self.heading.setText(heading)
-        self.word.setText(self._word_asked())
+        self.word.setText(self._word_asked(ticked or self._possible))
         self.tick_all.setChecked(len(ticked) == len(self._possible))
         plain = f"&{self._verb} {sure:,}" if sure > 1 else f"&{self._verb}"
         texts = {
@@ -218,7 +218,7 @@ class PlanDialog(QDialog):
             "done": self.tr("Reclaim, &mark {doubts} done") if sure else self.tr("&Mark done"),
         }
         for name, made in self.buttons.items():
-            steps, answers = self._choose(name)
+            steps, answers = self._choose(name, permitted)
             made.setText(texts[name].format(sure=f"{sure:,}", doubts=f"{doubts:,}"))
             made.setVisible(bool(doubts) if name in tuple(Choice) else bool(sure or not doubts))
             unanswered = not answers.reason.strip() and any(step.needs & ~Need.CHOICE for step in steps)
@@ -227,6 +227,7 @@ class PlanDialog(QDialog):
     def _decide(self, name: str) -> None:
         plan, self.plan = self.plan, None  # a double click acts once
         if plan:
-            rest = [step.path for step in self._permitted()[1:]] if name == "first" else []
-            self.decided.emit(plan, self._choose(name)[1], rest)
+            permitted = self._permitted(self._ticked())
+            rest = [step.path for step in permitted[1:]] if name == "first" else []
+            self.decided.emit(plan, self._choose(name, permitted)[1], rest)
             self.accept()

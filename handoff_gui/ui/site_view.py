@@ -68,7 +68,8 @@ class SiteView(QWidget):
         clock.start()
 
     def shut(self, wait: float = 0.0) -> None:
-        self.acting.stop()
+        if self.acting.cancel:
+            self.acting.cancel.set()
         self.panes.details.stop_verifying()
         self.live.close(wait)
 

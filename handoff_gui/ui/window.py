@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QLineEdit, QMessageBox, QStackedWidget, QTabBar, Q
 from ..core.errors import HandoffError
 from ..core.site import Site
 from . import theme
+from .acting import Acting
 from .alerts import Alerts, health_of
 from .crashes import log_path
 from .dialogs import ask_to_stop, tell
@@ -38,7 +39,8 @@ class Window(QWidget):
         self._launch = launch
         self._demo: Demo | None = None
         self._complaint: QMessageBox | None = None
-        self._last_steps: list[Callable[[], None]] = []
+        self._cancelled: list[Acting] = []
+        """Those of sites that were closed during an action."""
         self.menus, self.alerts = Menus(self), Alerts(self)
         self._build()
         frame.dropped.connect(self.open_site)
@@ -156,7 +158,8 @@ class Window(QWidget):
 
     def _remove(self, view: SiteView) -> None:
         view.panes.remember(self.preferences)
-        self._last_steps += [view.acting.stop()] if view.acting.cancel else []
+        if view.acting.cancel:
+            self._cancelled.append(view.acting)
         view.shut()
         index = self.views.index(view)
         del self.views[index]
@@ -236,10 +239,9 @@ class Window(QWidget):
         self.preferences.sync()
         self.alerts.tray.hide()
         for view in self.views:
-            self._last_steps.append(view.acting.stop())
             view.shut()
-        for wait in self._last_steps:  # what a dead share cuts off is named at the next look
-            wait()
+        for acting in (*self._cancelled, *(view.acting for view in self.views)):
+            acting.wait_for_last_steps()  # what a dead share cuts off is named at the next look
         if self._demo:
             self._demo.stop()
 

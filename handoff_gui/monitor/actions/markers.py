@@ -4,12 +4,12 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from ...core.entry import join
+from ...core.entry import join, stem_of
 from ...core.grouping import may_stand_for_a_payload
 from ...core.item import Item
 from ...core.moving import require_as_seen
 from ...core.sending import FOLDER_MANIFEST
-from .selection import Selection, stem_of
+from .selection import Selection
 
 
 def marker_path(selection: Selection, item: Item) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ...core.entering import home_of
-from ...core.entry import join, parent
+from ...core.entry import join, parent, stem_of
 from ...core.errors import BadInput
 from ...core.item import Item
 from ...core.lazy import lazy
@@ -31,10 +31,6 @@ def site_path(site: Site, typed: str) -> str:
     if ".." in parts or os.path.splitdrive(text)[0] or text.startswith(("/", "\\")) or "\0" in text:
         raise BadInput(f"{typed} is outside the site {site.root}.")
     return "/".join(parts)
-
-
-def stem_of(name: str) -> str:
-    return name.rpartition(".")[0] or name
 
 
 @dataclass

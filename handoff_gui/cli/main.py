@@ -13,9 +13,9 @@ from .output import complain
 
 _COMMANDS = {
     "status": "looking",
-    "publish": "jobs",
-    "work": "jobs",
-    "lock": "jobs",
+    "publish": "publishing",
+    "work": "working",
+    "lock": "locking",
     **dict.fromkeys(("reclaim", "retry", "quarantine", "restore", "release"), "acting"),
     **dict.fromkeys(("replay", "handled", "accept", "vouch", "dismiss", "acknowledge"), "acting"),
     **dict.fromkeys(("report", "check", "init", "migrate"), "tools"),

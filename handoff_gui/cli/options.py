@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import click
 
 from ..core.errors import Unreachable
+from ..core.heartbeat import DEFAULT_TERM
 from ..core.site import Site
 
 T = TypeVar("T")
@@ -46,6 +47,11 @@ timeout_option = click.option(
     default=30,
     show_default=True,
     help="Give up when the share has not answered for this long.",
+)
+
+
+lease_option = click.option(
+    "--lease", type=Seconds(), default=DEFAULT_TERM, show_default=True, help="How long the lease lasts unrenewed."
 )
 
 

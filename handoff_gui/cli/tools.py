@@ -7,7 +7,7 @@ import click
 
 from ..core import migration
 from ..core.errors import BadInput, StorageError
-from ..core.site import Site, Stage
+from ..core.site import Site, Stage, create_site
 from ..monitor import settings_file
 from ..monitor.proposal import Proposal, propose
 from ..monitor.report import read_since, write_report
@@ -74,9 +74,7 @@ def init(site: Site, given: tuple[str, ...], local: bool, dry_run: bool, yes: bo
     is_new = not os.path.lexists(site.root) and os.path.isdir(os.path.dirname(site.root))
     if is_new or propose(site).is_empty_folder:
         if not dry_run:
-            _make_root(site)
-            for stage in Stage:
-                site.disk.make_folder(site.folder(stage))
+            create_site(site)
         say(f"{'Would create' if dry_run else 'Created'} a new site in {site.root}.")
         return
     site.refuse_stage_folder()
@@ -90,13 +88,6 @@ def init(site: Site, given: tuple[str, ...], local: bool, dry_run: bool, yes: bo
     if not (yes or click.confirm("Save these settings?", default=False)):
         raise click.exceptions.Exit(1)
     say(f"Wrote {settings_file.save(site, proposal.text, seen, local)}")
-
-
-def _make_root(site: Site) -> None:
-    try:
-        os.makedirs(site.root, exist_ok=True)
-    except OSError as error:
-        raise StorageError(f"Cannot create {site.root}: {error.strerror}.") from error
 
 
 def _answered(site: Site, answers: dict[str, str]) -> Proposal:

@@ -12,13 +12,14 @@ if TYPE_CHECKING:
         LeaseLost,
         NameTaken,
         StorageError,
+        TryLater,
     )
     from .manifest import Manifest
     from .migration import migrate
     from .named_lease import NamedLease, lock
     from .processing import Job, Outcome
     from .sending import publish, publishing
-    from .site import Site
+    from .site import Site, create_site
     from .worker import Worker, work
 
 __all__ = [
@@ -34,7 +35,9 @@ __all__ = [
     "Outcome",
     "Site",
     "StorageError",
+    "TryLater",
     "Worker",
+    "create_site",
     "lock",
     "migrate",
     "publish",

@@ -10,7 +10,7 @@ from functools import partial
 from itertools import compress
 from typing import Any, TypeVar
 
-from .entry import Entry, Kind, parent
+from .entry import Entry, Kind, join, parent
 from .errors import (
     BadName,
     Denied,
@@ -356,6 +356,17 @@ class Disk:
     def is_held_open(self, path: str) -> bool:
         """On Windows, by anyone. Elsewhere, by a process on this machine that we may see."""
         return bool(self._call("look at", path, self.native.is_held_open, self.locate(path)))
+
+    def is_locked(self, path: str) -> bool:
+        """With flock or a byte-range lock, on any machine if the share passes those on. It takes one for an instant."""
+        return bool(self._call("look at", path, self.native.is_locked, self.locate(path)))
+
+    def open_for_writing(self, folder: str) -> set[str]:
+        """The files beneath a folder that a process on this machine may still write to. It takes milliseconds."""
+        return {join(folder, path) for path in self.native.open_for_writing(self.locate(folder))}
+
+    def set_time(self, path: str, seconds: float) -> None:
+        self._persist(lambda: self._or_outage("date", path, self.native.set_time, self.locate(path), seconds))
 
     def walk(self, folder: str) -> Iterator[Entry]:
         """Everything beneath a folder, parents first. Links are listed, never followed."""

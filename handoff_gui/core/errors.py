@@ -83,3 +83,11 @@ class HandlerFailed(HandoffError):
     def __init__(self, cause: str, output: str = "") -> None:
         super().__init__(cause)
         self.output = output
+
+
+class TryLater(HandoffError):
+    """Raised by a handler that has done nothing, and wants the bundle again later. Its text says why."""
+
+
+class HandlerStopped(HandoffError):
+    """A handler was ended from outside, so nobody knows how far it got."""

@@ -21,13 +21,18 @@ class Heartbeat:
         self._renew = renew
         self._interval = term / 3
         self._on_loss = on_loss
-        self._stopped = threading.Event()
+        self._stopped = False
+        self._woken = threading.Event()
         self._thread = threading.Thread(target=self._beat, name="heartbeat", daemon=True)
         self._thread.start()
 
     def _beat(self) -> None:
         pause = self._interval
-        while not self._stopped.wait(pause):
+        while True:
+            self._woken.wait(pause)
+            self._woken.clear()
+            if self._stopped:
+                return
             try:
                 self._renew()
                 pause = self._interval
@@ -38,6 +43,10 @@ class Heartbeat:
                 log.debug("A renewal failed: %s", error)
                 pause = min(self._interval, 1.0)
 
+    def beat_now(self) -> None:
+        self._woken.set()
+
     def stop(self) -> None:
-        self._stopped.set()
+        self._stopped = True
+        self._woken.set()
         self._thread.join()

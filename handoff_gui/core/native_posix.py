@@ -2,6 +2,7 @@
 
 import ctypes
 import errno
+import fcntl
 import glob
 import os
 import stat as modes
@@ -27,7 +28,6 @@ read = os.pread  # which, unlike `read`, refuses a pipe
 write = os.write
 sync = os.fsync
 close = os.close
-make_folder = os.mkdir
 remove_folder = os.rmdir
 remove = os.unlink
 
@@ -92,7 +92,45 @@ def open_to_update(location: str) -> int:
 
 
 def open_new(location: str) -> int:
-    return os.open(location, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _SAFELY, 0o666)
+    descriptor = os.open(location, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _SAFELY, 0o666)
+    _share_like_its_folder(location, descriptor)
+    return descriptor
+
+
+def make_folder(location: str) -> None:
+    os.mkdir(location)
+    with suppress(OSError):
+        descriptor = os.open(location, os.O_RDONLY | os.O_DIRECTORY | _SAFELY)
+        _share_like_its_folder(location, descriptor)
+        os.close(descriptor)
+
+
+def _share_like_its_folder(location: str, descriptor: int) -> None:
+    """Whoever may write to a folder can use what we make in it, whatever our account and its umask."""
+    try:
+        folder = os.stat(location.rpartition("/")[0])
+        owner = folder.st_uid if folder.st_uid and not os.geteuid() else -1
+        if owner < 0 and not folder.st_mode & modes.S_IWGRP:
+            return
+        made = os.fstat(descriptor)
+        if modes.S_ISDIR(made.st_mode):
+            is_open_to_all = folder.st_mode & (modes.S_IWOTH | modes.S_ISVTX) == modes.S_IWOTH
+            granted = modes.S_IRWXG | (modes.S_IRWXO if is_open_to_all else 0)
+        else:
+            granted = modes.S_IRGRP | modes.S_IWGRP
+        if owner not in (-1, made.st_uid) or made.st_gid != folder.st_gid:
+            try:
+                os.fchown(descriptor, owner, folder.st_gid)
+            except PermissionError:  # we are not in that group, and our own must gain nothing that others lack
+                granted = granted if granted & modes.S_IRWXO else 0
+        if folder.st_mode & modes.S_IWGRP and granted & folder.st_mode & ~made.st_mode:
+            os.fchmod(descriptor, modes.S_IMODE(made.st_mode) | granted & folder.st_mode)
+    except OSError:
+        pass  # many shares decide owners and permissions by themselves
+
+
+def set_time(location: str, seconds: float) -> None:
+    os.utime(location, (seconds, seconds), follow_symlinks=False)
 
 
 def move(source: str, target: str) -> None:
@@ -115,12 +153,36 @@ def may_write(location: str) -> bool:
     return os.access(location, os.W_OK)
 
 
-def is_held_open(location: str) -> bool:
-    wanted = os.path.realpath(location)
+def _open_files() -> Iterator[tuple[str, str]]:
+    """Each descriptor that we may see on this machine, with its file. Only Linux tells."""
     for descriptor in glob.iglob("/proc/[0-9]*/fd/*"):
         with suppress(OSError):
-            if os.readlink(descriptor) == wanted:
-                return True
+            yield descriptor, os.readlink(descriptor)
+
+
+def is_held_open(location: str) -> bool:
+    wanted = os.path.realpath(location)
+    return any(file == wanted for _, file in _open_files())
+
+
+def open_for_writing(location: str) -> set[str]:
+    beneath, found = os.path.join(os.path.realpath(location), ""), set()
+    for descriptor, file in _open_files():
+        with suppress(OSError):
+            if file.startswith(beneath) and os.lstat(descriptor).st_mode & modes.S_IWUSR:
+                found.add(file.removeprefix(beneath))
+    return found
+
+
+def is_locked(location: str) -> bool:
+    descriptor = open_to_read(location)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        fcntl.lockf(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return error.errno in (errno.EAGAIN, errno.EACCES)
+    finally:
+        os.close(descriptor)
     return False
 
 

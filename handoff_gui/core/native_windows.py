@@ -207,6 +207,20 @@ def is_held_open(location: str) -> bool:
     return _is_refused(location, _READ, _SHARE_DELETE, (_IN_USE,))
 
 
+def open_for_writing(location: str) -> set[str]:
+    """Windows refuses to move such a file, so nobody needs to ask."""
+    return set()
+
+
+def is_locked(location: str) -> bool:
+    """A lock lasts only while its file is open."""
+    return is_held_open(location)
+
+
+def set_time(location: str, seconds: float) -> None:
+    os.utime(location, (seconds, seconds))
+
+
 def is_remote(location: str) -> bool:
     """For a path with no links in it."""
     drive = os.path.splitdrive(location.removeprefix("\\\\?\\"))[0]

@@ -59,7 +59,7 @@ class Delivery:
             require_name(site, sender, "A sender's folder")
             if not site.settings.folders.per_sender:
                 raise BadInput(f"{site.root} has no folder for each sender: `per_sender` is not set in its settings.")
-        site.require_site_or_empty()
+        site.require_site()
         self.site = site
         self.name = name
         self.folder = join(site.folder(Stage.INCOMING), sender)

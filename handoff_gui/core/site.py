@@ -3,6 +3,7 @@
 import copy
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ from .conventions import Conventions
 from .disk import Disk
 from .entry import Entry, Kind, join
 from .environment import Clock, Identity, unique_token
-from .errors import BadInput, NotASite, ReadOnly, StorageError, Unreachable, Unreadable
+from .errors import BadInput, NameTaken, NotASite, ReadOnly, StorageError, Unreachable, Unreadable
 from .own_folders import local_settings_file
 from .settings import FILE_NAME, Settings, Waits, parse_settings
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 Location = str | os.PathLike[str]
 RECORDS = ".handoff"
+_ABOUT = b"Handoff Monitor keeps the records of this site here. Do not remove this folder.\r\n"
 
 
 class Stage(StrEnum):
@@ -154,22 +156,17 @@ class Site:
         return any(entry.name.lower().endswith(".lock.json") for entry in layout.entries)
 
     def require_site(self) -> None:
-        if not self._is_site():
-            self.refuse_stage_folder()
-            raise NotASite(f"{self.root} is not a site: it has none of the folders {', '.join(self._stage_names())}.")
-
-    def require_site_or_empty(self) -> None:
-        """Senders and workers make the folders that they need, which would hide a wrong path for good."""
+        """An empty folder may be a share that is not mounted, and what we made in it would hide that for good."""
         self.refuse_stage_folder()
-        if self._is_site():
-            return
-        ours = (self.settings.folders.ledger.lower(), self.settings.folders.leases.lower())
-        names = [entry.name for entry in self.reload().entries]
-        if any(name.lower() not in ours and not self.conventions.is_clutter(name) for name in names):
-            self.require_site()  # on the fresh listing: a peer may just have made it one
+        if not self._is_site() and not (self.reload() and self._is_site()):
+            raise NotASite(
+                f"{self.root} is not a site: it has none of the folders {', '.join(self._stage_names())}. "
+                "If it is a share, mount it. To make a new site, run `handoff init`."
+            )
 
     def refuse_stage_folder(self) -> None:
-        if self.name.lower() in set(Stage) and not self.layout.named(self.settings.folders.incoming):
+        is_surely_a_site = self.layout.settings_entry or self.layout.named(self.settings.folders.incoming)
+        if self.name.lower() in set(Stage) and not is_surely_a_site:
             raise NotASite(f"{self.root} is one stage of a site; the site itself is {os.path.dirname(self.root)}.")
 
     def require_writable(self) -> None:
@@ -184,6 +181,27 @@ class Site:
             return self.disk.read_entry(path)[1].modified
         finally:
             self.disk.remove(path)
+
+
+def create_site(site: Site | Location) -> Site:
+    """Make a new site in an empty or missing folder. A site that is there already is left as it is."""
+    site = Site.of(site)
+    try:
+        os.mkdir(site.root)
+    except FileExistsError:
+        pass
+    except OSError as error:
+        raise StorageError(f"Cannot create {site.root}: {error.strerror}.") from error
+    if any(not site.conventions.is_clutter(entry.name) for entry in site.reload().entries):
+        site.require_site()
+        return site
+    site.refuse_stage_folder()
+    for stage in Stage:
+        site.disk.make_folder(site.folder(stage))
+    with suppress(NameTaken):  # so that it is still a site after a clean-up of empty folders
+        site.disk.create(site.records("about.txt"), _ABOUT, parents=True)
+    site.reload()
+    return site
 
 
 class Layout:

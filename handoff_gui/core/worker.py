@@ -110,7 +110,7 @@ class Worker:
     def _holding_a_run(self) -> Iterator[None]:
         handler, name, lease, safe_to_repeat, transactional = self._settings
         site = self._site
-        site.require_site_or_empty()
+        site.require_site()
         if transactional and not site.settings.ledger.url:
             raise BadInput(f"A transactional worker needs a database: set `url` under `[ledger]` for {site.root}.")
         require_carried_over(site)

@@ -15,6 +15,7 @@ def unfamiliar(folder):
 def test_init_creates_a_new_site(tmp_path):
     assert handoff("init", tmp_path / "new").returncode == 0
     assert sorted(path.name for path in (tmp_path / "new").iterdir()) == [
+        ".handoff",
         "archive",
         "error",
         "incoming",

@@ -1,7 +1,6 @@
 """What a caller asks for is done, or refused with the cause."""
 
 import io
-import os
 import sys
 from contextlib import closing
 
@@ -10,7 +9,6 @@ import pytest
 from handoff_gui.core import BadInput, Site, publish, work
 from handoff_gui.core.command import Command
 from handoff_gui.core.verify import verify
-from tests.sites import BODY
 
 NO_MARKERS = "[files]\ncomplete_when = 'renamed'"
 
@@ -48,17 +46,6 @@ def test_a_folders_record_count_is_refused_from_us_and_reported_as_unchecked_fro
     folder.put("incoming/theirs/manifest.json", {"size": 1, "recordCount": 2})
     (item,) = folder.status().snapshot.items["incoming"]
     assert verify(folder.site(), item).unchecked == ("size", "record count")
-
-
-def test_a_folder_with_other_things_in_it_is_not_made_into_a_site_but_an_empty_one_is(tmp_path):
-    (source := tmp_path / "a.csv").write_bytes(BODY)
-    for attempt in (lambda: publish(tmp_path, source), lambda: work(tmp_path, print, drain=True)):
-        with pytest.raises(BadInput, match="is not a site"):
-            attempt()
-    assert os.listdir(tmp_path) == ["a.csv"]
-    (empty := tmp_path / "empty").mkdir()
-    publish(empty, source)
-    assert (empty / "incoming/a.csv").read_bytes() == BODY
 
 
 def test_the_library_follows_the_settings_that_are_kept_on_this_machine(folder):

@@ -1,0 +1,67 @@
+"""`handoff work`."""
+
+import logging
+import sys
+import time
+from contextlib import closing, suppress
+
+import click
+
+from ..core.command import Command
+from ..core.errors import StorageError
+from ..core.processing import Outcome
+from ..core.site import Site
+from ..core.worker import MAX_JOBS, Worker
+from ..monitor.words import printable
+from .options import lease_option, on_site
+
+
+class _Lines(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(OSError):
+            click.echo(self.format(record), err=True)
+
+    def format(self, record: logging.LogRecord) -> str:
+        return f"{time.strftime('%H:%M:%S', time.localtime(record.created))} {printable(record.getMessage())}"
+
+
+@click.command()
+@on_site
+@click.argument("command", metavar="-- COMMAND [ARG]...", nargs=-1, required=True)
+@click.option("--name", default="worker", show_default=True, help="The owner shown on the lease.")
+@click.option("--drain", is_flag=True, help="Stop once nothing is ready.")
+@click.option("--jobs", type=click.IntRange(1, MAX_JOBS), default=1, show_default=True, help="Bundles at once.")
+@lease_option
+@click.option("--safe-to-repeat", is_flag=True, help="Running COMMAND twice does no harm, so nothing is left in doubt.")
+def work(
+    site: Site, command: tuple[str, ...], name: str, drain: bool, jobs: int, lease: float, safe_to_repeat: bool
+) -> None:
+    """Run COMMAND on each ready bundle.
+
+    {} in an ARG becomes the payload's path; no shell is involved. Exit 0 archives the bundle, and anything else
+    moves it to error.
+    """
+    log, lines = logging.getLogger("handoff"), _Lines()
+    log.setLevel(logging.INFO)
+    with closing(Command(command, echo=sys.stdout.buffer)) as handler:
+        worker = Worker(
+            *(site, handler),
+            name=name,
+            drain=drain,
+            jobs=jobs,
+            lease=lease,
+            safe_to_repeat=safe_to_repeat,
+            abort_handlers=handler.close,
+        )
+        log.addHandler(lines)
+        try:
+            outcomes = worker.run()
+        finally:
+            log.removeHandler(lines)
+    counts = ", ".join(
+        f"{outcomes[outcome]:,} {outcome}" for outcome in (Outcome.DONE, Outcome.DUPLICATE, Outcome.FAILED)
+    )
+    click.echo(counts, err=True)
+    if drain and any(isinstance(error, StorageError) for error in worker.obstacles.values()):
+        raise click.exceptions.Exit(StorageError.exit_code)
+    raise click.exceptions.Exit(int(drain and bool(outcomes[Outcome.FAILED] or worker.obstacles)))

@@ -1,0 +1,61 @@
+import os
+import stat
+import sys
+
+import pytest
+
+from handoff_gui.core import BadInput, create_site, publishing, work
+
+as_root = pytest.mark.skipif(sys.platform == "win32" or os.geteuid(), reason="needs root, to give files away")
+
+
+def send(site):
+    with publishing(site, "a.csv", key="k") as file:
+        file.write(b"x")
+
+
+@pytest.mark.parametrize("use", [send, lambda site: work(site, print, drain=True)])
+@pytest.mark.parametrize("holding", [[], ["holiday.jpg"]])
+def test_senders_and_workers_make_no_site(tmp_path, use, holding):
+    for name in holding:
+        (tmp_path / name).touch()
+    with pytest.raises(BadInput, match="handoff init"):
+        use(tmp_path)
+    assert os.listdir(tmp_path) == holding
+
+
+def test_create_site_makes_one_and_may_be_repeated(tmp_path):
+    send(create_site(tmp_path / "new"))
+    assert work(create_site(tmp_path / "new"), print, drain=True).total() == 1
+
+
+def test_create_site_refuses_a_folder_that_holds_other_things(tmp_path):
+    (tmp_path / "holiday.jpg").touch()
+    with pytest.raises(BadInput, match="not a site"):
+        create_site(tmp_path)
+
+
+def test_a_new_site_is_still_one_without_its_empty_folders(tmp_path):
+    create_site(tmp_path)
+    for stage in ("incoming", "processing", "archive", "error", "quarantine"):
+        (tmp_path / stage).rmdir()
+    send(tmp_path)
+    assert work(tmp_path, print, drain=True).total() == 1
+
+
+@pytest.fixture
+def private_umask():
+    before = os.umask(0o077)
+    yield
+    os.umask(before)
+
+
+@as_root
+@pytest.mark.parametrize(("mode", "folders", "files"), [(0o770, 0o770, 0o660), (0o755, 0o700, 0o600)])
+def test_what_root_makes_belongs_to_those_who_may_write_to_its_folder(tmp_path, private_umask, mode, folders, files):
+    os.chown(tmp_path, 1234, 5678)
+    tmp_path.chmod(mode)
+    send(create_site(tmp_path))
+    work(tmp_path, print, drain=True)
+    found = {(path.is_dir(), *(seen := path.stat())[4:6], stat.S_IMODE(seen.st_mode)) for path in tmp_path.rglob("*")}
+    assert found == {(True, 1234, 5678, folders), (False, 1234, 5678, files)}

@@ -150,7 +150,7 @@ class Folder:
         return status(self.site(grace, clock=ShiftedClock(options.pop("later", 0.05))), verify=verify, **options)
 
     def codes(self, **options):
-        return {problem.code for problem in self.status(**options).problems} - {"backlog"}
+        return {problem.code for problem in self.status(**options).problems} - {"backlog", "stalled"}
 
     def plan(self, action, *paths):
         return plan(self.site(clock=ShiftedClock(0.05)), action, paths)

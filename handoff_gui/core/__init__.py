@@ -14,10 +14,11 @@ if TYPE_CHECKING:
         StorageError,
         TryLater,
     )
+    from .handlers import Job
     from .manifest import Manifest
     from .migration import migrate
     from .named_lease import NamedLease, lock
-    from .processing import Job, Outcome
+    from .processing import Outcome
     from .sending import publish, publishing
     from .site import Site, create_site
     from .worker import Worker, work
@@ -45,7 +46,7 @@ __all__ = [
     "work",
 ]
 
-_MODULES = ("errors", "site", "manifest", "sending", "named_lease", "migration", "processing", "worker")
+_MODULES = ("errors", "site", "manifest", "sending", "named_lease", "migration", "handlers", "processing", "worker")
 
 
 def __getattr__(name: str) -> object:

@@ -1,20 +1,19 @@
 """Find ready bundles, and claim one: the payload first, because other programs contend for it too."""
 
-import time
 from contextlib import suppress
 
 from msgspec.structs import replace
 
+from .conventions import RUN_NOTE
 from .describe import describe
 from .entry import Entry, Kind, join
-from .errors import Denied, InUse, Missing, Unreadable
+from .errors import Changed, Denied, HandoffError, InUse, Missing, Unreadable
 from .grouping import Group, group
 from .item import Item
 from .run import Run
+from .shelf import Shelf
 from .site import Site, Stage
 from .survey import look_inside
-
-_MARKER_SETTLES = 0.5
 
 
 def list_ready(site: Site) -> list[Group]:
@@ -33,13 +32,15 @@ def list_ready(site: Site) -> list[Group]:
                 raise
             continue
         locked = {name.lower() for _, name in grouped.locks}
+        if "" in locked:
+            continue
         unmarked_too = site.conventions.complete_when == "renamed"
         found = [
             each for each in grouped.groups if each.marker or ((unmarked_too or _is_folder(each)) and not each.temp)
         ]
         for entry in grouped.folders:
             if folder == incoming and site.settings.folders.per_sender and not _has_marker(site, entry):
-                pending.append(entry.path)
+                pending += [entry.path] * (entry.name.lower() not in locked)
             else:
                 found.append(Group(entry.name, entry))
         ready += [
@@ -47,26 +48,29 @@ def list_ready(site: Site) -> list[Group]:
             for each in found
             if each.payload and each.payload.kind in (Kind.FILE, Kind.FOLDER) and each.name.lower() not in locked
         ]
-    return sorted(ready, key=_arrival)
+    return sorted(ready, key=lambda waiting: (last_part(waiting).modified, waiting.name))
 
 
 def _is_folder(waiting: Group) -> bool:
     return waiting.payload is not None and waiting.payload.kind is Kind.FOLDER
 
 
-def _arrival(waiting: Group) -> tuple[float, str]:
-    last_part = waiting.marker or waiting.payload
-    return last_part.modified if last_part else 0.0, waiting.name
+def last_part(waiting: Group) -> Entry:
+    """The part whose time says when the bundle was sent."""
+    part = waiting.marker or waiting.payload
+    assert part
+    return part
 
 
 class HalfClaimed(Exception):
-    """The payload moved and its marker did not follow, so what moved must go back."""
+    """The payload moved and turned out not to be ready, so what moved must go back."""
 
-    def __init__(self, item: Item) -> None:
+    def __init__(self, item: Item, cause: HandoffError) -> None:
         self.item = item
+        self.cause = cause
 
 
-def claim(run: Run, waiting: Group) -> Item | None:
+def claim(run: Run, waiting: Group, shelf: Shelf | None = None) -> Item | None:
     """Returns None if a rival was first, or if it turns out not to be ready."""
     site, payload = run.site, waiting.payload
     assert payload
@@ -75,38 +79,53 @@ def claim(run: Run, waiting: Group) -> Item | None:
     )
     if needs_inner_marker and not _has_marker(site, payload):
         return None
-    sender = payload.folder.partition("/")[2]
-    names = [part.name for part in (payload, waiting.marker, *waiting.companions) if part]
-    folder = run.shelf.place(names, sender)
-    try:
-        run.shelf.make(folder)
-        site.disk.move(payload.path, join(folder, payload.name), private=True)
-    except (Missing, InUse, Denied, Unreadable) as error:
-        run.shelf.unplace(folder, names, sender)
-        if isinstance(error, Missing):
-            return None
-        raise
-    # The listing may describe an earlier delivery of this name, so none of its sizes is kept.
+    if (folder := _move_payload(site, shelf or run.shelf, waiting, payload)) is None:
+        return None
+    # The look may have been an old one, of an earlier delivery of this name, so its sizes decide nothing.
     held = Group(waiting.name, replace(payload, folder=folder, size=-1))
     try:
         for companion in waiting.companions:
             with suppress(Missing):
+                if companion.name.endswith(RUN_NOTE):  # it was put back by hand, with the note of an earlier run
+                    site.disk.remove(companion.path)
+                    continue
                 site.disk.move(companion.path, join(folder, companion.name), private=True)
                 held.companions += (replace(companion, folder=folder),)
         if waiting.marker:
             site.disk.move(waiting.marker.path, join(folder, waiting.marker.name), private=True)
             held.marker = replace(waiting.marker, folder=folder, size=-1)
-            if not waiting.marker.size:
-                _let_settle(site, waiting.marker.modified)
         elif payload.kind is Kind.FOLDER:
             held.marker = look_inside(site, replace(payload, folder=folder))
             if needs_inner_marker and not held.marker:
                 raise Missing(payload.path)
-        return describe(site.disk, Stage.PROCESSING, folder, held)
-    except (Missing, InUse, Denied, Unreadable) as error:
+        item = describe(site, Stage.PROCESSING, folder, held)
+        # Verification shows a change where there is a hash.
+        if not (item.manifest.hash or payload.is_same(site.disk.stat(item.path))):
+            raise Changed(f"{payload.path} was written while it was being claimed.")
+        return replace(item, payload=replace(payload, folder=folder))
+    except (Changed, Missing, InUse, Denied, Unreadable) as error:
         path = join(folder, held.name)
         item = Item(Stage.PROCESSING, path, folder, held.name, held.payload, held.marker, held.companions)
-        raise HalfClaimed(item) from error
+        raise HalfClaimed(item, error) from error
+
+
+def _move_payload(site: Site, shelf: Shelf, waiting: Group, payload: Entry) -> str | None:
+    sender = payload.folder.partition("/")[2]
+    names = [part.name for part in (payload, waiting.marker, *waiting.companions) if part]
+    folder = shelf.place(names, sender)
+    for is_first_try in (True, False):
+        try:
+            shelf.make(folder)
+            site.disk.move(payload.path, join(folder, payload.name), private=True)
+            return folder
+        except Missing:
+            if not (is_first_try and site.disk.stat(payload.path) and shelf.forget_made()):
+                break
+        except (InUse, Denied, Unreadable):
+            shelf.unplace(folder, names, sender)
+            raise
+    shelf.unplace(folder, names, sender)
+    return None
 
 
 def _has_marker(site: Site, folder: Entry) -> bool:
@@ -114,10 +133,3 @@ def _has_marker(site: Site, folder: Entry) -> bool:
         return look_inside(site, folder) is not None
     except (Missing, Denied):
         return False
-
-
-def _let_settle(site: Site, created: float) -> None:
-    """A sender that writes its marker in place shows an empty one for an instant, and its key must not be missed."""
-    age = site.clock.now() - created
-    if abs(age) < _MARKER_SETTLES:
-        time.sleep(_MARKER_SETTLES - max(age, 0))

@@ -12,7 +12,7 @@ from typing import IO
 
 from .errors import BadInput, Cancelled, HandlerFailed
 from .excerpts import tail_of, telling_line
-from .processing import Job
+from .handlers import Job
 
 if sys.platform == "win32":
     from .children_windows import Children as Children

@@ -1,6 +1,7 @@
 """The one table of what a file's name says about it: ours, other tools', and the site's own additions."""
 
 import fnmatch
+import glob
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -13,9 +14,9 @@ OTHER_MARKERS = ("*.ok", "*.ready", "*.trg", "*.fin", "*.end", "ready-*")
 FOLDER_MARKERS = ("manifest.json", "_success")
 TEMPS = (
     *("*.tmp", "*.temp", "*.part", "*.filepart", "*.partial", "*.writing", "*._copying_", "*.crdownload", "*.bts-wip"),
-    ".*",  # rsync and NiFi
 )
-LOCKS = ("*.lock.json", "*.camellock", "*.lock", "*.processing")
+HIDDEN = ".*"  # as rsync and NiFi name an upload
+LOCKS = ("*.lock.json", "*.camelLock", "*.lock", "*.PROCESSING")
 CLUTTER = (
     *("thumbs.db", "desktop.ini", ".ds_store", "._*", "~$*", ".~lock.*#", ".nfs*", ".smbdelete*", ".__smb*"),
     *("$recycle.bin", "system volume information", "@eadir", "#recycle", "lost+found", ".snapshot", "~snapshot"),
@@ -25,9 +26,14 @@ CHECKSUMS = {".sha256": "sha256", ".md5": "md5"}
 REPORTS = (".error.txt", ".err", ".log")
 FAILURE_NOTE = ".handoff-error.json"
 QUARANTINE_NOTE = ".handoff-quarantine.json"
-COMPANIONS = (*CHECKSUMS, *REPORTS, FAILURE_NOTE, QUARANTINE_NOTE)
+RUN_NOTE = ".handoff-run.json"
+OUTPUT = ".handoff-output"
+OUR_COMPANIONS = (FAILURE_NOTE, QUARANTINE_NOTE, RUN_NOTE, OUTPUT)
+COMPANIONS = (*CHECKSUMS, *REPORTS, *OUR_COMPANIONS)
+LONGEST_NOTED_NAME = 231
 WORKER_LEASE = "lock.json"
 RETIRED_LEASE = "lock.retired"
+FOLDER_LOCKS = (WORKER_LEASE, RETIRED_LEASE, ".lock", "lock")
 RESERVATION = ".done.tmp"
 
 RUN_FOLDER = re.compile(r"(.*)\.run-[0-9a-f]{12}")
@@ -64,6 +70,10 @@ def _matcher(patterns: Iterable[str]) -> re.Pattern[str]:
     return re.compile("|".join(map(fnmatch.translate, patterns)), re.IGNORECASE)
 
 
+def _as_pattern(style: Affix) -> str:
+    return f"{glob.escape(style.prefix)}*{glob.escape(style.suffix)}"
+
+
 class Conventions:
     def __init__(self, files: Files) -> None:
         self.complete_when = files.complete_when
@@ -71,7 +81,9 @@ class Conventions:
         if files.complete_when == "marked":
             self.markers += [Affix.of(pattern, certain=False) for pattern in OTHER_MARKERS]
         self._locks = [Affix.of(pattern) for pattern in (*files.locks, *LOCKS)]
-        self.is_temp = _matcher((*TEMPS, *files.temps)).match
+        self.may_be_lock = _matcher((*FOLDER_LOCKS, *(_as_pattern(style) for style in self._locks))).match
+        self.is_temp = _matcher((*TEMPS, HIDDEN, *files.temps)).match
+        self.has_temp_ending = _matcher((*TEMPS, *files.temps)).match
         self.is_clutter = _matcher((*CLUTTER, *files.ignore)).match
         self.ignores_more = bool(files.ignore)
 
@@ -94,12 +106,19 @@ class Conventions:
         lower = entry.name.lower()
         if entry.kind is Kind.FOLDER:
             return None
-        if lower in (WORKER_LEASE, RETIRED_LEASE, ".lock", "lock"):
+        if lower in FOLDER_LOCKS:
             return ""
         # Some tools claim a payload by giving it one of these endings.
         if (lower.endswith(".processing") and entry.size > 0) or (lower.endswith(".lock") and entry.size > _TINY_LOCK):
             return None
         return next((name for style in self._locks if (name := style.inside(entry.name))), None)
+
+    def is_lock(self, entry: Entry) -> bool:
+        return self.locked_name(entry) is not None and not self.is_clutter(entry.name)
+
+    def lock_names(self, name: str) -> list[str]:
+        """The usual spellings of a lock on this payload, or on its folder."""
+        return [WORKER_LEASE, ".lock", "lock", *(style.around(name) for style in self._locks)]
 
     def misreading(self, name: str) -> str | None:
         """What a payload of this name would be taken for, if not for a payload."""
@@ -114,6 +133,6 @@ class Conventions:
             return "another file's checksum or report"
         if self.locked_name(entry) is not None:
             return "a lock"
-        if OUR_FOLDER.fullmatch(name) or name.lower().endswith((FAILURE_NOTE, QUARANTINE_NOTE)):
+        if OUR_FOLDER.fullmatch(name) or name.lower().endswith(OUR_COMPANIONS):
             return "one of the site's own records"
         return None

@@ -14,13 +14,20 @@ _NEVER_A_HEADER = (".jsonl", ".ndjson")
 _LONGEST_LINE = 16 << 20
 
 
+def _layout(site: Site, name: str) -> str | None:
+    chosen = site.settings.records.format
+    return _FORMATS.get(os.path.splitext(name)[1].lower()) if chosen == "by-extension" else chosen
+
+
+def can_count(site: Site, name: str) -> bool:
+    return _layout(site, name) in ("csv", "lines")
+
+
 def count_records(site: Site, path: str) -> tuple[int, ...]:
     """The counts that a sender could rightly state, likeliest first; none if the count cannot be checked."""
-    rules = site.settings.records
-    extension = os.path.splitext(path)[1].lower()
-    layout = _FORMATS.get(extension) if rules.format == "by-extension" else rules.format
-    if layout not in ("csv", "lines"):
+    if not can_count(site, path):
         return ()
+    rules, layout, extension = site.settings.records, _layout(site, path), os.path.splitext(path)[1].lower()
 
     def consume(file: io.FileIO, _: Entry) -> tuple[int, ...]:
         buffered = io.BufferedReader(file)

@@ -2,40 +2,89 @@
 
 import unicodedata
 
-from .conventions import FAILURE_NOTE, QUARANTINE_NOTE, REPORTS
+from msgspec.structs import replace
+
+from .conventions import FAILURE_NOTE, QUARANTINE_NOTE, REPORTS, RUN_NOTE
 from .disk import Disk
 from .entry import Entry, Kind, join
-from .errors import Denied, InUse, Unreadable
+from .errors import Denied, InUse, NotJson, Unreadable
 from .excerpts import last_text, telling_line
-from .grouping import Group
+from .grouping import Group, folder_marker
 from .item import Failure, Fault, Item, SetAside
 from .manifest import PLAIN, Manifest, member_path, parse_manifest
+from .outputs import read_run_note
+from .readiness import can_prove, early_marker, is_early, last_write, unfinished_member
 from .records import decode
-from .site import Stage
+from .site import Site, Stage
 
 
-def describe(disk: Disk, stage: Stage, folder: str, group: Group) -> Item:
+def describe(site: Site, stage: Stage, folder: str, group: Group) -> Item:
     """Raises `Missing` if a part has moved on since it was listed."""
-    payload, marker, path = group.payload, group.marker, join(folder, group.name)
-    size = payload.size if payload else 0
-    touched = max(payload.changed if payload else 0.0, marker.changed if marker else 0.0)
-    manifest, fault = read_manifest(disk, marker) if marker else (PLAIN, None)
-    if payload and payload.kind is Kind.FOLDER:
-        members = list(disk.walk(path))
-        size = sum(member.size for member in members if member.kind is Kind.FILE and member != marker)
-        touched = max([touched, *(member.changed for member in members)])
-        fault = fault or _odd_entry(members) or _folder_fault(group.name, manifest)
-    elif payload and payload.kind is not Kind.FILE:
+    payload, marker = group.payload, group.marker
+    manifest, fault = read_manifest(site.disk, marker) if marker else (PLAIN, None)
+    if payload and payload.kind is Kind.FILE:
+        fault = fault or file_fault(group.name, payload.size, manifest)
+    elif payload and payload.kind is not Kind.FOLDER:
         fault = _odd_entry([payload])
-    elif payload and not fault:
-        fault = file_fault(group.name, size, manifest)
-    failure = set_aside = None
-    if group.companions and stage in (Stage.ERROR, Stage.QUARANTINE):
-        failure, set_aside = _read_notes(disk, group.companions)
-    return Item(
-        stage, path, folder, group.name, payload, marker, group.companions, group.temp,
-        size, touched, manifest, fault, failure, set_aside,
-    )  # fmt: skip
+    touched = max(payload.changed if payload else 0.0, marker.changed if marker else 0.0)
+    item = Item(
+        stage,
+        join(folder, group.name),
+        folder,
+        group.name,
+        payload,
+        marker,
+        companions=group.companions,
+        temp=group.temp,
+        size=payload.size if payload else 0,
+        touched=touched or max((part.changed for part in group.companions), default=0.0),
+        written=last_write(payload) if payload else 0.0,
+        manifest=manifest,
+        fault=fault,
+    )
+    if payload and payload.kind is Kind.FOLDER:
+        item = _with_members(site, item)
+    if stage is not Stage.INCOMING:
+        return _with_notes(site, item) if item.companions else item
+    if marker and is_early(marker, item.written) and not site.settings.files.early_markers:
+        is_open = can_prove(site, item, members_listed(item.name, item.manifest)) and not item.fault
+        return replace(item, early=True, hold=item.hold or (None if is_open else early_marker(item.fault)))
+    return item
+
+
+def _with_members(site: Site, item: Item) -> Item:
+    members = list(site.disk.walk(item.path))
+    manifest, fault, marker = item.manifest, item.fault, item.marker
+    inner = folder_marker((member for member in members if member.folder == item.path), site.conventions)
+    if inner and item.outer_marker and not fault:
+        manifest, fault = _with_inner_manifest(site.disk, item, inner)
+    files = [member for member in members if member.kind is Kind.FILE and member != marker]
+    fault = fault or _odd_entry(members) or _folder_fault(item.name, manifest)
+    listed = set() if fault else {member_path(each.file_name).lower() for each in members_listed(item.name, manifest)}
+    return replace(
+        item,
+        size=sum(member.size for member in files),
+        touched=max([item.touched, *(member.changed for member in members)]),
+        written=max((last_write(file) for file in files if not site.conventions.is_clutter(file.name)), default=0.0),
+        manifest=manifest,
+        fault=fault,
+        hold=unfinished_member(site, item.path, files, listed) if item.stage is Stage.INCOMING else None,
+    )
+
+
+def _with_inner_manifest(disk: Disk, item: Item, inner: Entry) -> tuple[Manifest, Fault | None]:
+    """What the marker beside a folder says, and also what the manifest inside it says."""
+    outer = item.manifest
+    try:
+        inside = parse_manifest(disk.read(inner.path))
+    except (NotJson, Denied, InUse):
+        return outer, read_manifest(disk, inner)[1]
+    except Unreadable:  # whole, and no manifest in our sense: a file of the payload that has that name
+        return outer, None
+    if outer == PLAIN:
+        return inside, None
+    listed = members_listed(item.name, outer) or inside.files
+    return replace(outer, idempotency_key=outer.idempotency_key or inside.idempotency_key, files=listed), None
 
 
 def read_manifest(disk: Disk, marker: Entry) -> tuple[Manifest, Fault | None]:
@@ -83,9 +132,15 @@ def _odd_entry(entries: list[Entry]) -> Fault | None:
     return Fault("not-a-file", f"{odd.name} is a {odd.kind}, which is never opened or followed") if odd else None
 
 
-def _read_notes(disk: Disk, companions: tuple[Entry, ...]) -> tuple[Failure | None, SetAside | None]:
-    ours = theirs = set_aside = None
-    for companion in companions:
+def _with_notes(site: Site, item: Item) -> Item:
+    if (entry := item.companion(RUN_NOTE)) and (note := read_run_note(site, entry)):
+        # The handler may have taken the manifest away.
+        key = note.key or item.manifest.idempotency_key
+        item = replace(item, run_note=note, manifest=replace(item.manifest, idempotency_key=key))
+    if item.stage not in (Stage.ERROR, Stage.QUARANTINE):
+        return item
+    disk, ours, theirs, set_aside = site.disk, None, None, None
+    for companion in item.companions:
         try:
             if companion.name.endswith(FAILURE_NOTE):
                 ours = decode(disk.read(companion.path), Failure)
@@ -95,4 +150,4 @@ def _read_notes(disk: Disk, companions: tuple[Entry, ...]) -> tuple[Failure | No
                 theirs = Failure(telling_line(text), text)
         except (Unreadable, Denied, InUse):
             continue  # the item is still shown, with no cause
-    return ours or theirs, set_aside
+    return replace(item, failure=ours or theirs, set_aside=set_aside)

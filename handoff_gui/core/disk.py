@@ -37,6 +37,7 @@ T = TypeVar("T")
 RECORD_LIMIT = 1 << 20
 CHUNK = 1 << 20
 _FIRST_CHUNK = 1 << 14
+_REMAKES = 3
 
 
 def is_remote(location: str) -> bool:
@@ -103,6 +104,18 @@ class Disk:
 
     def list(self, folder: str, details: bool = True) -> list[Entry]:
         return self.scan(folder, list, details)
+
+    def names(self, folder: str) -> Sequence[str]:
+        listing: Callable[[str], Sequence[str]] = self.native.list_names
+        return self._persist(lambda: self._or_outage("list", folder, listing, self.locate(folder)))
+
+    def present(self, folder: str, names: Iterable[str]) -> Sequence[str]:
+        """For a local disk, where an error is as good as a no."""
+        beneath, exists = self.locate(folder) + os.sep, self.native.exists
+        return [join(folder, name) for name in names if exists(beneath + name)]
+
+    def real_root(self) -> str:
+        return os.path.realpath(self.root)
 
     def existing(self, paths: Sequence[str]) -> set[str]:
         """For many paths, of which few are there. A look may be some seconds old."""
@@ -233,9 +246,12 @@ class Disk:
                 self.native.remove(self.locate(path))
             raise
 
-    def create(self, path: str, data: bytes, durable: bool = False, parents: bool = False) -> None:
-        """Create a small file exclusively: of any number of rivals, all but one get `NameTaken`."""
-        won = False
+    def create(self, path: str, data: bytes, durable: bool = False, parents: bool = False, own: bool = False) -> None:
+        """Create a small file exclusively: of any number of rivals, all but one get `NameTaken`.
+
+        `own` says that it has no rivals.
+        """
+        won = own
         if len(path.rpartition("/")[2]) > LONGEST_NAME:  # which some systems report as a missing folder
             raise BadName(f"Cannot create {self.display(path)}: the name is too long.")
 
@@ -273,13 +289,15 @@ class Disk:
     def _within_parents(self, path: str, parents: bool, step: Callable[[], None]) -> None:
         if parents:
             self.refuse_link(path)
-        try:
-            self._persist(step)
-        except Missing:
-            if not parents:
-                raise
-            self.make_folders(parent(path))
-            self._persist(step)
+        for _ in range(_REMAKES if parents else 0):  # a clean-up of empty folders may undo our making them
+            try:
+                return self._persist(step)
+            except Missing:
+                with suppress(Missing):
+                    self.make_folders(parent(path))
+            except Denied:  # another user may have just made the folder, and be about to share it
+                time.sleep(min(self.in_use_seconds, 0.02))
+        return self._persist(step)
 
     def rewrite(self, path: str, data: bytes, holding: bytes = b"", append: bool = False) -> bool:
         """Write into an existing file, provided that it still holds `holding`.

@@ -53,6 +53,10 @@ class Unreadable(HandoffError):
     """A file is there, but it is not what it should be: too large, malformed, a link or a pipe."""
 
 
+class NotJson(Unreadable):
+    """It is cut off, or has a mistake."""
+
+
 class BadName(Unreadable):
     """No file can have that name here."""
 

@@ -1,6 +1,7 @@
 """The start or the end of a file of any size, as text."""
 
 import re
+from functools import lru_cache
 from typing import IO
 
 from .disk import Disk
@@ -10,6 +11,12 @@ EXCERPT = 16384
 
 _COMPLAINT = re.compile(r"error|exception|fail|fatal|denied|cannot|refused", re.IGNORECASE)
 _STACK_FRAME = re.compile(r"\s+(at |File |\+ |\.\.\. )|\+ |At .*char:")
+_PARTICULARS = re.compile(
+    r"""[a-z]:\\[^\s'"]*|\\\\[^\s'"]+|(?<!\w)/[^\s'"]+/[^\s'"]*"""  # paths
+    r"|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
+    r"|[\w-]*\d[\w-]*(?:[.,:]\d\w*)*"  # numbers, times and ids
+)
+_ENDING = re.compile(r"(exit code|killed by signal) \d+")
 
 
 def first_text(disk: Disk, path: str, size: int = EXCERPT) -> str:
@@ -35,3 +42,13 @@ def telling_line(output: str) -> str:
     lines = [line.strip() for line in output.splitlines() if line.strip() and not _STACK_FRAME.match(line)]
     complaints = [line for line in lines if _COMPLAINT.search(line)]
     return (complaints or lines or [""])[-1][:300]
+
+
+@lru_cache(maxsize=20_000)
+def signature(cause: str, name: str) -> str:
+    """An error message without the ids, numbers, paths and file name that differ from bundle to bundle."""
+    if _ENDING.fullmatch(cause):
+        return cause  # the number is all that there is to go by
+    stem = name.rpartition(".")[0]
+    text = cause.replace(name, "0")
+    return _PARTICULARS.sub("#", (text.replace(stem, "0") if len(stem) > 3 else text).lower())

@@ -5,6 +5,7 @@ from datetime import datetime
 from .conventions import FAILURE_NOTE
 from .entering import sender_of
 from .entry import join
+from .environment import unique_token
 from .errors import BadName, NameTaken
 from .item import Failure, Item
 from .ledger import Record
@@ -31,6 +32,11 @@ class Finisher:
         day = f"{datetime.fromtimestamp(self.site.clock.now()):%Y-%m-%d}"
         folder = f"{self.site.folder(Stage.ARCHIVE)}/{day}/{self._below(item)}"
         return shelve(self.site, item, folder, self._checked)
+
+    def park(self, item: Item) -> str:
+        """For a claim that is in doubt: out of its worker's folder, so that a person can decide while that goes on."""
+        folder = f"{self.site.folder(Stage.PROCESSING)}/stopped.act-{unique_token()}"
+        return shelve(self.site, item, join(folder, sender_of(self.site, item)), self._checked)
 
     def fail(self, item: Item, failure: Failure) -> str:
         folder = join(self.site.folder(Stage.ERROR), self._below(item))

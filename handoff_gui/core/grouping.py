@@ -8,12 +8,14 @@ from msgspec import Struct
 from .conventions import (
     CHECKSUMS,
     COMPANIONS,
-    FAILURE_NOTE,
     FOLDER_MARKERS,
+    OUR_COMPANIONS,
     OUR_FOLDER,
+    OUTPUT,
     QUARANTINE_NOTE,
     REPORTS,
     RESERVATION,
+    RUN_NOTE,
     Conventions,
 )
 from .entry import Entry, Kind
@@ -86,7 +88,7 @@ class _Leftovers:
             lower = name.lower()
             if name + QUARANTINE_NOTE in rest and not self.conventions.marked_name(entry):
                 self.loose[name] = Group(name, entry, temp=bool(self.conventions.is_temp(name)))
-            elif lower.endswith((FAILURE_NOTE, QUARANTINE_NOTE)):
+            elif lower.endswith(OUR_COMPANIONS):
                 companions.append(entry)
             elif self.conventions.is_clutter(name):
                 continue
@@ -154,7 +156,9 @@ class _Leftovers:
                 owner = owners[0]
             if owner:
                 owner.companions += (entry,)
-            elif ending not in (FAILURE_NOTE, QUARANTINE_NOTE):  # a note alone is what a crash leaves; it is harmless
+            elif ending in (RUN_NOTE, OUTPUT):  # a handler has removed the payload
+                exact[name] = self.loose[name] = Group(name, None, None, (entry,))
+            elif ending not in OUR_COMPANIONS:  # another note alone is what a crash leaves; it is harmless
                 exact[entry.name] = self.loose[entry.name] = Group(entry.name, entry)
 
 

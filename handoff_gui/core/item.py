@@ -1,5 +1,7 @@
 """A bundle, whole or not, or a temp file: one row of a stage."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from .conventions import RESERVATION, RUN_FOLDER
@@ -36,6 +38,17 @@ class SetAside(Struct, frozen=True, rename="camel"):
     had_payload: bool
 
 
+class RunNote(Struct, frozen=True, rename="camel", omit_defaults=True):
+    """Which bundle a handler was given, whatever it then does to the files."""
+
+    claim: str
+    key: str | None = None
+    parts: tuple[str, ...] = ()
+    payload: Literal["", "changed", "removed"] = ""
+    stopped: str = ""
+    """How the handler was stopped, if it was."""
+
+
 class Item(Struct, frozen=True, gc=False):
     stage: Stage
     path: str
@@ -49,8 +62,15 @@ class Item(Struct, frozen=True, gc=False):
     size: int = 0
     touched: float = 0.0
     """The last time that any part was written or moved."""
+    written: float = 0.0
+    """The last write to the payload."""
     manifest: Manifest = PLAIN
     fault: Fault | None = None
+    early: bool = False
+    """It is waiting and was written after its marker, so only a hash or a count can show that it is whole."""
+    hold: Fault | None = None
+    """Why it must go on waiting, although it has a marker."""
+    run_note: RunNote | None = None
     failure: Failure | None = None
     set_aside: SetAside | None = None
 
@@ -78,9 +98,25 @@ class Item(Struct, frozen=True, gc=False):
         return run_of(self.path) if self.stage is Stage.PROCESSING else None
 
     @property
+    def is_bundle(self) -> bool:
+        """Whether it has a payload, or had one until its handler removed it."""
+        return not self.temp and (self.payload is not None or self.run_note is not None)
+
+    @property
+    def claim(self) -> str:
+        """The path under which the ledger knows this stay in `processing/`."""
+        return self.run_note.claim if self.run_note and self.stage is Stage.PROCESSING else self.path
+
+    @property
     def key(self) -> str | None:
         """The key in the ledger. With none in the manifest, our claim's path serves: it is never used twice."""
-        return self.manifest.idempotency_key or (f"claim:{self.path.partition('/')[2]}" if self.run else None)
+        if key := self.manifest.idempotency_key:
+            return key
+        is_ours = self.stage is Stage.PROCESSING and run_of(claim := self.claim)
+        return f"claim:{claim.partition('/')[2]}" if is_ours else None
+
+    def companion(self, ending: str) -> Entry | None:
+        return next((part for part in self.companions if part.name.endswith(ending)), None)
 
 
 def run_of(path: str) -> str | None:

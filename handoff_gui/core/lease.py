@@ -45,6 +45,10 @@ class Lease(Struct, frozen=True, gc=False):
     """Set in our named leases."""
     released: bool = False
     defect: str | None = None
+    stalled: str = ""
+    """Why its worker cannot go on, in that worker's words."""
+    stalled_for: float = 0.0
+    """When the lease was last written."""
     quiet: float = 0.0
     """For how long we have watched it go unwritten, which no wrong or stepping clock can distort."""
 
@@ -117,6 +121,8 @@ def _from_fields(entry: Entry, covers: str, content: bytes, fields: Fields) -> L
         generation=generation if type(generation) is int else None,
         released=fields.get("handoffreleased") == 1,
         defect=defect,
+        stalled=str(fields.get("handoffstalled") or "")[:500],
+        stalled_for=seconds if type(seconds := fields.get("handoffstalledseconds")) is int and seconds < 1e9 else 0,
     )
 
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from .entry import Entry, Kind, join
 from .errors import Changed, HandoffError, Missing
 from .item import Item
+from .outputs import gather
 from .site import Site
 
 
@@ -65,6 +66,7 @@ def shelve(site: Site, item: Item, folder: str, checked: bool = True, looked: bo
     """
     if checked and not looked:
         require_as_seen(site, item)
+    item = gather(site, item)
     if parts := [part for part in item.parts if part.folder != folder]:
         move_first_part(site, item, parts[0], folder, checked, private=True)
         move_other_parts(site, item, parts[1:], folder, private=True)

@@ -9,6 +9,7 @@ import stat as modes
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 from .entry import Entry, Kind
 
@@ -30,6 +31,8 @@ sync = os.fsync
 close = os.close
 remove_folder = os.rmdir
 remove = os.unlink
+list_names = os.listdir
+exists = partial(os.access, mode=os.F_OK)
 
 
 def locate(root: str, path: str) -> str:

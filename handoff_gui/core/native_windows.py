@@ -57,6 +57,8 @@ close = os.close
 make_folder = os.mkdir
 remove_folder = os.rmdir
 remove = os.unlink
+list_names = os.listdir
+exists = os.path.lexists
 
 
 def locate(root: str, path: str) -> str:

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TypeVar, cast
 
 T = TypeVar("T")
@@ -26,6 +27,17 @@ def overlapped(function: Callable[[T], R], inputs: Sequence[T], threads: int = T
     return results
 
 
+def start_threads(work: Callable[[], None], count: int) -> list[threading.Thread]:
+    """As many as the system allows. The caller does the same work, so it can do with none."""
+    started = []
+    with suppress(RuntimeError):
+        for _ in range(count):
+            thread = threading.Thread(target=work, daemon=True)
+            thread.start()
+            started.append(thread)
+    return started
+
+
 def _on_threads(function: Callable[[T], R], inputs: Sequence[T], threads: int) -> list[R]:
     # Daemon threads, where an executor's would be joined at exit and let a dead share hold the process.
     results: list[R | None] = [None] * len(inputs)
@@ -41,9 +53,7 @@ def _on_threads(function: Callable[[T], R], inputs: Sequence[T], threads: int) -
         except BaseException as error:
             errors.append(error)
 
-    helpers = [threading.Thread(target=drain, daemon=True) for _ in range(min(threads, len(inputs)) - 1)]
-    for helper in helpers:
-        helper.start()
+    helpers = start_threads(drain, min(threads, len(inputs)) - 1)
     drain()
     for helper in helpers:
         helper.join()

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import msgspec
 
-from .errors import Unreadable
+from .errors import NotJson, Unreadable
 
 T = TypeVar("T")
 Fields = dict[str, object]
@@ -30,7 +30,7 @@ def read_fields(data: bytes) -> Fields:
     except UnicodeDecodeError:
         raise Unreadable("it is not saved as UTF-8 or UTF-16") from None
     except ValueError as error:
-        raise Unreadable(f"it is not valid JSON ({error})") from None
+        raise NotJson(f"it is not valid JSON ({error})") from None
     return fields_of(found)
 
 

@@ -4,8 +4,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from .entering import enter, home_of
-from .entry import join
+from .cut_off import count_cut_off
+from .entering import enter
 from .errors import Changed
 from .finishing import Finisher, conflict
 from .item import Failure, Item, run_of
@@ -13,6 +13,8 @@ from .ledger import NEW, Event, KeyState, Record
 from .ledger_homes import require_unmoved
 from .moving import require_as_seen, shelve
 from .records import write_time
+from .returning import send_back
+from .run_notes import without_run_note
 from .site import Site, Stage
 from .splits import travelling
 from .verify import verify
@@ -34,7 +36,11 @@ class Choice(StrEnum):
 
 def started_here(item: Item, state: KeyState) -> bool:
     start = state.unfinished
-    return start is not None and (start.claim == item.path or start.event is Event.CUT_OFF)
+    return start is not None and (start.claim == item.claim or start.event is Event.CUT_OFF)
+
+
+def _was_started(item: Item, state: KeyState) -> bool:
+    return any(record.claim == item.claim and record.event is Event.STARTED for record in state.history)
 
 
 def fate_of(item: Item, state: KeyState) -> Fate:
@@ -42,7 +48,7 @@ def fate_of(item: Item, state: KeyState) -> Fate:
     last = state.last
     if state.done:
         return Fate.ARCHIVE
-    if last and last.event is Event.REOPENED and last.claim == item.path:
+    if last and last.event is Event.REOPENED and last.claim in (item.claim, item.path):
         return Fate.RETURN
     if not item.run:
         return Fate.DOUBT  # another program records no start
@@ -71,7 +77,7 @@ def rule(site: Site, item: Item, state: KeyState) -> Ruling:
     if fate is Fate.FAIL and (last := _failure_of(item, state)):
         failure = Failure(last.note, last.output, state.attempts, worker=last.who, failed_at=last.at)
         return Ruling(item, fate, state, failure)
-    if done and done.hash and done.claim != item.path and item.payload:
+    if done and done.hash and done.claim not in (item.claim, item.path) and item.payload:
         verdict = verify(site, item)
         broken = verdict.fault and Failure(verdict.fault.evidence, code=verdict.fault.code)
         if unfit := broken or conflict(site, done, verdict.hash):
@@ -100,15 +106,29 @@ class Recovery:
         if ruling.fate is Fate.DOUBT:
             require_as_seen(site, item)
             state = self.decide(item, state, choice)
-        elif ruling.fate is Fate.RETURN and self._must_void(item, state):
-            self.record(item, state, Event.REOPENED)
         if ruling.fate is Fate.ARCHIVE or (ruling.fate is Fate.DOUBT and choice is Choice.DONE):
             if state.done and not state.done_elsewhere and item.manifest.idempotency_key:
                 site.ledger.announce(state.done)
-            return self._finisher.archive(item)
-        home = home_of(site, item)
-        enter(site, item, home)
-        return join(home, item.name)
+            return self._finisher.archive(item) if item.payload or _was_started(item, state) else self._drop(item)
+        was_cut_off = ruling.fate is Fate.RETURN and started_here(item, state)
+        if was_cut_off and (failure := count_cut_off(site, item, self._who)):
+            self.record(item, state, Event.FAILED, failure.cause)
+            return self._finisher.fail(item, failure)
+        if ruling.fate is Fate.RETURN and self._must_void(item, state):
+            self.record(item, state, Event.REOPENED)
+        if item.payload:
+            return send_back(site, item, was_taken=ruling.fate is Fate.DOUBT or _was_started(item, state))
+        if not _was_started(item, state):
+            return self._drop(item)
+        cause = "its handler removed its file and was stopped, so it must be sent again"
+        return self._finisher.fail(
+            item, Failure(cause, attempts=state.attempts, failed_at=write_time(site.clock.now()))
+        )
+
+    def _drop(self, item: Item) -> str:
+        """The run note of a worker that had lost its bundle before it wrote that."""
+        without_run_note(self.site, item)
+        return ""
 
     @staticmethod
     def _must_void(item: Item, state: KeyState) -> bool:
@@ -132,11 +152,11 @@ class Recovery:
         run = run_of(start.claim)
         return not run or self.site.disk.stat(start.claim) is not None
 
-    def record(self, item: Item, state: KeyState, event: Event) -> KeyState:
+    def record(self, item: Item, state: KeyState, event: Event, note: str = "") -> KeyState:
         start = state.unfinished
         digest = (start.hash if start else None) or item.manifest.hash
         now = write_time(self.site.clock.now())
-        record = Record(event, item.key or "", now, self._who, item.path, digest, self._reason)
+        record = Record(event, item.key or "", now, self._who, item.path, digest, note or self._reason)
         if not self.site.ledger.append(state, record):
             last = self.site.ledger.state(record.key).last
             winner = f": {last.who or 'someone'} recorded '{last.event}'" if last else ""

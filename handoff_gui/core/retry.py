@@ -6,6 +6,11 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
+def prepare_retries() -> None:
+    """For a process that runs for long: short of descriptors, it could not import what it needs to try again."""
+    import tenacity  # noqa: F401
+
+
 def keep_trying(call: Callable[[], T], despite: type[Exception], seconds: float) -> T:
     try:
         return call()

@@ -1,7 +1,11 @@
 """One run of a worker: a folder under `processing/` that is made once, and the lease inside it."""
 
 import threading
+import time
 from contextlib import suppress
+from functools import partial
+from itertools import count
+from typing import NamedTuple
 
 from .conventions import RETIRED_LEASE, WORKER_LEASE
 from .entry import join
@@ -12,6 +16,14 @@ from .lease import lease_content
 from .shelf import Shelf
 from .site import Site, Stage
 
+_ROOM_FOR_A_STALL = 500  # a lease keeps one length, so that it can be renewed on a full disk
+
+
+class _Stall(NamedTuple):
+    why: str
+    since: float
+    until: float
+
 
 class Run:
     def __init__(self, site: Site, name: str, term: float) -> None:
@@ -20,7 +32,11 @@ class Run:
         self.term = term
         self.folder = f"{site.folder(Stage.PROCESSING)}/{name}.run-{unique_token()}"
         self.lease_path = join(self.folder, WORKER_LEASE)
-        self.shelf = Shelf(site, self.folder, reserved=(WORKER_LEASE, RETIRED_LEASE))
+        self._batches = count(2)
+        self.shelf = Shelf(site, self.folder, (WORKER_LEASE, RETIRED_LEASE), self._batches)
+        self._shelves = [self.shelf]
+        self._stall: _Stall | None = None
+        self._server_clock = (0.0, float("-inf"))
         self.lost = threading.Event()
         self._acquired = site.clock.now()
         self._renewed = (self._acquired, site.clock.monotonic())
@@ -28,15 +44,47 @@ class Run:
     def __str__(self) -> str:
         return f"{self.name} on {self.site.identity.host}"
 
+    def shelf_for_a_job(self) -> Shelf:
+        """For one of several jobs at once, so that no two handlers share a folder."""
+        self._shelves.append(shelf := Shelf(self.site, self.folder, numbers=self._batches))
+        shelf.start_batch()
+        return shelf
+
+    def leave(self, folder: str) -> None:
+        """A bundle stays behind in this folder, so no other may come there."""
+        for shelf in self._shelves:
+            shelf.leave(folder)
+
+    def report_stall(self, why: str, lasting: float, since: float | None = None) -> bool:
+        """The lease says so from its next renewal, for `lasting` seconds. Returns whether the stall is new."""
+        now, known = time.monotonic(), self._stall
+        goes_on = known is not None and now < known.until
+        self._stall = _Stall(why, since or (known.since if known and goes_on else now), now + lasting)
+        return not goes_on
+
+    def end_stall(self) -> bool:
+        known, self._stall = self._stall, None
+        return known is not None
+
     def _content(self) -> bytes:
-        return lease_content(self.name, self.site.identity, self._acquired, self.site.clock.now(), self.term)
+        site, stall, now = self.site, self._stall, time.monotonic()
+        content = partial(lease_content, self.name, site.identity, self._acquired, site.clock.now(), self.term)
+        plain = content()
+        length = len(plain) + _ROOM_FOR_A_STALL
+        why = stall.why[:_ROOM_FOR_A_STALL] if stall and now < stall.until else ""
+        while stall and why:
+            if len(full := content(handoffStalled=why, handoffStalledSeconds=int(now - stall.since))) <= length:
+                return full.ljust(length)
+            why = why[:-20]
+        return plain.ljust(length)
 
     def open(self) -> None:
-        self.site.disk.make_folders(self.folder)
-        try:
-            self.site.disk.create(self.lease_path, self._content())
-        except Missing:  # we stalled, and a peer removed the empty folder
-            self.renew()
+        for _ in range(3):
+            self.site.disk.make_folders(self.folder)
+            with suppress(Missing):  # a peer or a clean-up removed the empty folder
+                self.site.disk.create(self.lease_path, self._content())
+                return
+        self.renew()
 
     def renew(self) -> None:
         """Asks the server. The file is never created again, so a retired lease stays retired."""
@@ -66,6 +114,13 @@ class Run:
             return self.site.disk.read_entry(self.lease_path)[1].modified
         except Missing:
             raise self.lose() from None
+
+    def server_now(self) -> float:
+        """The server's clock, which it asks once a minute."""
+        now = time.monotonic()
+        if now - self._server_clock[1] > 60:
+            self._server_clock = self.server_time(), time.monotonic()
+        return self._server_clock[0] + now - self._server_clock[1]
 
     def close(self) -> None:
         """Whatever is still in the folder is left under a retired lease, where it shows at once."""

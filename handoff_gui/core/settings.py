@@ -43,6 +43,7 @@ class Folders(Section, frozen=True):
 
 class Files(Section, frozen=True):
     complete_when: Literal["marked", "renamed", "unknown"] = "marked"
+    early_markers: bool = False
     markers: tuple[Pattern, ...] = ()
     temps: tuple[Pattern, ...] = ()
     locks: tuple[Pattern, ...] = ()
@@ -65,6 +66,7 @@ class Records(Section, frozen=True):
 class Waits(Section, frozen=True):
     grace: Seconds = 60
     patience: Seconds = 1800
+    longest_run: Seconds | None = None
 
 
 class Job(Section, frozen=True):

@@ -1,11 +1,12 @@
 """Targets that are unique by construction, because a network mount may let a rename replace its target."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import count
 
 from .conventions import OUR_FOLDER
-from .entry import Entry, Kind, join
+from .entry import Entry, Kind, join, parent
 from .errors import Missing
 from .site import Site
 
@@ -15,22 +16,40 @@ _NAMES_PER_FOLDER = 20_000
 class Shelf:
     """A folder that one process fills. It hands out no name twice: a repeat opens the next `batch~N` inside it."""
 
-    def __init__(self, site: Site, base: str, reserved: Iterable[str] = ()) -> None:
+    def __init__(
+        self, site: Site, base: str, reserved: Iterable[str] = (), numbers: Iterator[int] | None = None
+    ) -> None:
+        """Shelves with one base share their `numbers`."""
         self.site = site
         self.base = base
         self._folder = base
-        self._batches = 1
+        self._numbers = numbers or count(2)
         self._used = set(reserved)
         self._made: list[str] = []
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
+
+    def start_batch(self) -> None:
+        with self._lock:
+            self._folder, self._used = f"{self.base}/batch~{next(self._numbers)}", set()
+
+    def leave(self, folder: str) -> None:
+        """Place nothing more in this folder."""
+        with self._lock:
+            if self._folder in (folder, parent(folder)):
+                self.start_batch()
+
+    def forget_made(self) -> bool:
+        """Someone may have removed the empty ones. Returns whether there were any."""
+        with self._lock:
+            made, self._made = self._made, []
+            return bool(made)
 
     def place(self, names: Iterable[str], sender: str = "") -> str:
         """The folder in which all these names are free. It may not exist yet."""
         wanted = {join(sender, name).casefold() for name in names}
         with self._lock:
             if len(self._used) > _NAMES_PER_FOLDER or not wanted.isdisjoint(self._used):
-                self._batches += 1
-                self._folder, self._used = f"{self.base}/batch~{self._batches}", set()
+                self.start_batch()
             self._used |= wanted
             return join(self._folder, sender)
 

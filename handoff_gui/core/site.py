@@ -13,7 +13,18 @@ from .conventions import Conventions
 from .disk import Disk
 from .entry import Entry, Kind, join
 from .environment import Clock, Identity, unique_token
-from .errors import BadInput, NameTaken, NotASite, ReadOnly, StorageError, Unreachable, Unreadable
+from .errors import (
+    BadInput,
+    Denied,
+    InUse,
+    Missing,
+    NameTaken,
+    NotASite,
+    ReadOnly,
+    StorageError,
+    Unreachable,
+    Unreadable,
+)
 from .own_folders import local_settings_file
 from .settings import FILE_NAME, Settings, Waits, parse_settings
 
@@ -103,16 +114,29 @@ class Site:
 
     def reload(self) -> "Layout":
         """List the root again, and read the settings again if their file has changed."""
-        entries = self.disk.list("")
+        self._layout = self._read_layout(self.disk.list(""))
+        return self._layout
+
+    def _read_layout(self, entries: list[Entry]) -> "Layout":
         disk, source = self._settings_source(entries)
         known = self._layout
         if known and known.settings_entry == source:
-            settings, conventions = known.settings, known.conventions
-        else:
-            settings = self._read_settings(disk, source)
-            conventions = Conventions(settings.files)
-        self._layout = Layout(entries, settings, source, conventions)
-        return self._layout
+            return Layout(entries, known.settings, source, known.conventions)
+        settings = self._read_settings(disk, source)
+        return Layout(entries, settings, source, Conventions(settings.files))
+
+    def reload_while_working(self) -> None:
+        """Raises `BadInput`, and keeps the settings that it had, if the new ones cannot apply to work under way."""
+        before = self.layout
+        entries = self.disk.list("")
+        try:
+            after = self._read_layout(entries)
+            if (after.settings.folders, after.settings.ledger) != (before.settings.folders, before.settings.ledger):
+                raise BadInput(f"The settings of {self.root} now name other folders or another ledger.")
+        except (BadInput, Denied, InUse, Missing) as error:
+            self._layout = Layout(entries, before.settings, before.settings_entry, before.conventions)
+            raise BadInput(str(error)) from error
+        self._layout = after
 
     def _settings_source(self, entries: list[Entry]) -> tuple[Disk, Entry | None]:
         own = next((entry for entry in entries if entry.name.lower() == FILE_NAME), None)
@@ -131,7 +155,10 @@ class Site:
             settings = parse_settings(disk.read(source.name), disk.display(source.name)) if source else Settings()
         except Unreadable as error:
             raise BadInput(str(error)) from error
-        return settings if self._grace is None else replace(settings, waits=Waits(self._grace, self._grace))
+        if self._grace is None:
+            return settings
+        longest_run = None if settings.waits.longest_run is None else self._grace
+        return replace(settings, waits=Waits(self._grace, self._grace, longest_run))
 
     def folder(self, role: str) -> str:
         """Where a stage, the ledger or the leases are, or would be made."""

@@ -26,9 +26,10 @@ class Split(Struct, frozen=True):
             self.payload,
             marker=self.marker.marker,
             companions=self.payload.companions + self.marker.companions,
-            manifest=self.marker.manifest,
+            manifest=self.marker.manifest if self.marker.marker else self.payload.manifest,
             fault=self.payload.fault or self.marker.fault,
             failure=self.payload.failure or self.marker.failure,
+            run_note=self.payload.run_note or self.marker.run_note,
             touched=max(self.payload.touched, self.marker.touched),
         )
 
@@ -52,6 +53,8 @@ def find_splits(items: Iterable[Item]) -> list[Split]:
 def _fit(payload: Item, marker: Item) -> bool:
     if payload.folder == marker.folder or marker.manifest.size not in (None, payload.size):
         return False
+    if marker.run_note and payload.stage in (Stage.INCOMING, Stage.ERROR) and marker.stage is not Stage.QUARANTINE:
+        return False  # its handler removed its own payload
     if marker.stage is Stage.QUARANTINE:
         # Only a restore that was cut off leaves a marker here whose payload is elsewhere.
         return bool(marker.set_aside and marker.set_aside.had_payload and payload.stage is not Stage.QUARANTINE)

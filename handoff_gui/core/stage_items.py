@@ -18,8 +18,8 @@ class StageItems(tuple[Item, ...]):
 
     @lazy
     def odd(self) -> list[Item]:
-        """Those that lack a part or have a fault. Temp files have no marker, so they are among these."""
-        return [item for item in self if item.fault or not (item.marker and item.payload)]
+        """Those that lack a part, or may not be sound. Temp files have no marker, so they are among these."""
+        return [item for item in self if item.fault or item.hold or item.early or not (item.marker and item.payload)]
 
     @lazy
     def oldest_time(self) -> float:

@@ -14,6 +14,7 @@ from .errors import Denied, InUse, Missing, StorageError, Unreachable, Unreadabl
 from .grouping import Group, Grouped, folder_marker, group
 from .item import Item
 from .lease import Lease, read_lease
+from .outputs import without_outputs
 from .parallel import overlapped
 from .site import Site, Stage
 from .stage_items import StageItems
@@ -143,13 +144,24 @@ class Survey:
     def _list(self, stage: Stage, folder: _Folder) -> None:
         site, path = self.site, folder.entry.path
         finished = stage in (Stage.ERROR, Stage.QUARANTINE)
-        grouped = group(site.disk.list(path), site.conventions, finished)
+
+        def look() -> Grouped:
+            entries = site.disk.list(path)
+            return group(
+                without_outputs(site, entries) if stage is Stage.PROCESSING else entries, site.conventions, finished
+            )
+
+        grouped = look()
         if sum(lease.term is not None for lease in folder.leases) > len(grouped.locks):
-            grouped = group(site.disk.list(path), site.conventions, finished)  # being replaced, it was briefly absent
+            grouped = look()  # being replaced, it was briefly absent
         if stage is Stage.QUARANTINE:
             grouped.groups += [Group(entry.name, entry) for entry, _ in grouped.locks]
             grouped.locks = []
-        before = {item.name: item for item in folder.items}
+        # A write inside a folder bundle changes nothing that a listing shows.
+        recent = site.clock.now() - _LONG_AGO if stage is Stage.INCOMING else float("inf")
+        before = {
+            item.name: item for item in folder.items if not (item.hold or (item.touched > recent and item.is_folder))
+        }
         troubles: list[Trouble] = []
         subfolders = self._sort_folders(stage, path, grouped, before, troubles)
         items, unknown = [], []
@@ -163,11 +175,15 @@ class Survey:
         folder.leases = self._read_leases([(entry, join(path, name)) for entry, name in grouped.locks])
         folder.items, folder.subfolders, folder.troubles = items, subfolders, troubles
         if not finished:
-            folder.unsettled = [item for item in items if item.fault or not item.marker or not item.marker.size]
+            folder.unsettled = [
+                item
+                for item in items
+                if item.fault or item.early or item.hold or not (item.marker and item.marker.size)
+            ]
 
     def _describe(self, stage: Stage, path: str, found: Group, troubles: list[Trouble]) -> Item | None:
         try:
-            return describe(self.site.disk, stage, path, found)
+            return describe(self.site, stage, path, found)
         except Missing:
             return None
         except (Denied, InUse, Unreadable) as error:

@@ -39,7 +39,6 @@ class Takeover:
 
     def sweep(self) -> int:
         """Returns how many bundles it moved."""
-        self.site.reload()
         view = self._survey.stage(Stage.PROCESSING)
         self._survey.forget_leases_except(view.leases)
         peers = [
@@ -78,7 +77,7 @@ class Takeover:
         """Each dead run's bundles, joined with their other halves. None stands for one that needs a person."""
         held: dict[str, list[Item | None]] = defaultdict(list)
         items = [item for item in items if item.run in dead]
-        halves = {item.path: item for item in items if not (item.payload and item.marker)}
+        halves = {item.path: item for item in items if not (item.run_note or self._is_whole(item))}
         for item in sorted(items, key=lambda item: (item.marker or item.parts[0]).modified):
             if item.path not in halves:
                 held[item.run or ""].append(item)
@@ -93,6 +92,10 @@ class Takeover:
             for half in halves.values():
                 held[half.run or ""].append(None)
         return held
+
+    def _is_whole(self, item: Item) -> bool:
+        is_marked = item.marker is not None or self.site.conventions.complete_when == "renamed"
+        return item.payload is not None and is_marked and not item.temp
 
     def _belong_together(self, whole: Item) -> bool:
         assert whole.marker
@@ -125,7 +128,7 @@ class Takeover:
 
     def _is_blocked(self, ruling: Ruling) -> bool:
         item = ruling.item
-        returning = ruling.fate is Fate.RETURN or item.stage is Stage.INCOMING
+        returning = (ruling.fate is Fate.RETURN and item.payload is not None) or item.stage is Stage.INCOMING
         return returning and looks_blocked(self.site, item, home_of(self.site, item))
 
     def _recover(self, recovery: Recovery, ruling: Ruling) -> journal.Line:

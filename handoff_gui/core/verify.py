@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
 
-from .conventions import CHECKSUMS
+from .conventions import CHECKSUMS, FOLDER_MARKERS
 from .counting import count_records
 from .describe import file_fault, members_listed
 from .entry import Entry, Kind
@@ -28,6 +28,11 @@ class Verdict(Struct, frozen=True):
     """Of the content as it is, where it was read."""
     checked: tuple[str, ...] = ()
     unchecked: tuple[str, ...] = ()
+
+    @property
+    def is_proof(self) -> bool:
+        """Whether it shows that the payload is whole. A copy can have its full size from the first byte."""
+        return not self.fault and ("hash" in self.checked or "record count" in self.checked)
 
 
 def folder_hash(members: Iterable[tuple[str, str]]) -> str:
@@ -116,6 +121,8 @@ def _verify_folder(site: Site, item: Item, progress: Progress | None) -> Verdict
     }
     spelling = {path.lower(): path for path in present}
     listed = members_listed(item.name, item.manifest)
+    if listed and FOLDER_MARKERS[0] not in {member_path(member.file_name).lower() for member in listed}:
+        present.pop(spelling.get(FOLDER_MARKERS[0], ""), None)  # with a marker beside the folder, the list is in it
     digests: dict[str, str] = {}
     for member in listed:
         path = member_path(member.file_name)

@@ -1,39 +1,44 @@
 """The worker: claims what is ready, on one thread or several, until it is stopped or has drained the site."""
 
 import logging
-import signal
 import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction
 from typing import TYPE_CHECKING, cast
 
-from msgspec.structs import replace
-
-from .claim import HalfClaimed, claim, list_ready
-from .entering import enter, home_of
+from .backoff import Backoff
+from .claim import HalfClaimed, claim, last_part
 from .entry import Entry
 from .errors import (
     BadInput,
+    Changed,
     Denied,
+    HandlerStopped,
     HandoffError,
     InUse,
     LeaseLost,
     LedgerDown,
     Missing,
-    NameTaken,
     StorageError,
+    TryLater,
     Unreadable,
 )
+from .excerpts import signature
 from .grouping import Group
+from .handlers import Handler, require_plain
 from .heartbeat import DEFAULT_TERM, Heartbeat, require_term
-from .item import Item
+from .lookout import Lookout
 from .migration import require_carried_over
 from .names import require_portable
-from .processing import Handler, Outcome, Processor
+from .obstacles import Obstacles
+from .parallel import start_threads
+from .processing import Ending, Outcome, Processor
+from .retry import prepare_retries
 from .run import Run
+from .shelf import Shelf
+from .signals import stopping_on_signals
 from .site import Location, Site
 from .takeover import Takeover
 
@@ -44,6 +49,7 @@ log = logging.getLogger("handoff")
 
 MAX_JOBS = 256
 _SHORTEST_POLL, _LONGEST_POLL, _LONGEST_SWEEP = 0.05, 1.0, 15.0
+_STALL_LINGERS = 5.0
 
 
 class Worker:
@@ -62,28 +68,28 @@ class Worker:
     ) -> None:
         require_portable(name, "A worker")
         require_term(lease)
-        if iscoroutinefunction(handler) or isgeneratorfunction(handler) or isasyncgenfunction(handler):
-            raise BadInput("A handler must do its work when it is called: it cannot be `async` or a generator.")
+        require_plain(handler)
         if not 1 <= jobs <= MAX_JOBS:
             raise BadInput(f"A worker runs between 1 and {MAX_JOBS} jobs at once, not {jobs}.")
         if name.startswith((".", "~$")):
             raise BadInput(f"A worker cannot be named {name!r}: its folder would be taken for a temp file.")
         self.outcomes: Counter[Outcome] = Counter()
         self.obstacles: dict[str, HandoffError] = {}
-        """Why a ready bundle could not be claimed, by its path."""
+        """Why a ready bundle was left waiting, by its path."""
         self._site = Site.of(site).waiting_out(self._wait_out)
-        self._settings = handler, name, lease, safe_to_repeat, transactional
+        self._handler, self._name, self._term = handler, name, lease
+        self._safe_to_repeat, self._transactional = safe_to_repeat, transactional
         self._drain, self._jobs, self._abort_handlers = drain, jobs, abort_handlers or (lambda: None)
         self._stopping = self._drained = False
-        self._open = False
+        self._heartbeat: Heartbeat | None = None
         self._turn = threading.Condition()
         self._queue: deque[Group] = deque()
         self._busy: set[str] = set()
+        self._backoff = Backoff(drain)
         self._moved_on = True
         self._poll = _SHORTEST_POLL
         self._next_sweep = self._next_poll = 0.0
-        self._last_complaint = -60.0
-        self._to_give_back: list[Item] = []
+        self._last_complaint = float("-inf")
         self._waiting_keys: dict[str, tuple[Entry, str]] = {}
         self._errors: list[BaseException] = []
 
@@ -92,11 +98,11 @@ class Worker:
         self._stopping = True
 
     def run(self) -> Counter[Outcome]:
-        with self._stopping_on_signals(), self._holding_a_run():
-            helpers = [threading.Thread(target=self._work, daemon=True) for _ in range(self._jobs - 1)]
-            for helper in helpers:
-                helper.start()
-            self._work()
+        with stopping_on_signals(self.stop), self._holding_a_run():
+            helpers = start_threads(lambda: self._work(self._run.shelf_for_a_job()), self._jobs - 1)
+            if len(helpers) < self._jobs - 1:
+                log.warning("The system allows no more threads, so %d jobs run at once.", len(helpers) + 1)
+            self._work(self._run.shelf_for_a_job() if helpers else self._run.shelf)
             for helper in helpers:
                 while helper.is_alive() and not any(isinstance(error, KeyboardInterrupt) for error in self._errors):
                     helper.join(0.2)  # in steps, because Windows delivers no Ctrl+C during a wait
@@ -108,56 +114,50 @@ class Worker:
 
     @contextmanager
     def _holding_a_run(self) -> Iterator[None]:
-        handler, name, lease, safe_to_repeat, transactional = self._settings
         site = self._site
+        prepare_retries()
         site.require_site()
-        if transactional and not site.settings.ledger.url:
+        if self._transactional and not site.settings.ledger.url:
             raise BadInput(f"A transactional worker needs a database: set `url` under `[ledger]` for {site.root}.")
         require_carried_over(site)
-        self._run = Run(site, name, lease)
-        self._takeover = Takeover(self._run)
+        self._run = Run(site, self._name, self._term)
+        self._takeover, self._obstacles = Takeover(self._run), Obstacles(self._run)
+        self._lookout = Lookout(self._run, lambda: self._stopping)
+        self.obstacles = self._obstacles.errors
         self._run.open()
-        self._open = True
-        heartbeat = Heartbeat(self._run.renew, lease, self._give_up)
         try:
+            try:
+                self._heartbeat = Heartbeat(self._run.renew, self._term, self._give_up)
+            except RuntimeError as error:
+                raise HandoffError("The worker cannot start: the system allows no thread for its lease.") from error
             require_carried_over(site)
-            transacting = cast("SqlLedger", site.ledger) if transactional else None
-            self._processor = Processor(self._run, handler, safe_to_repeat, transacting)
+            transacting = cast("SqlLedger", site.ledger) if self._transactional else None
+            self._processor = Processor(self._run, self._handler, self._safe_to_repeat, transacting)
             yield
         finally:
-            self._open, self._stopping = False, True
+            self._stopping = True
             self._abort_handlers()
-            heartbeat.stop()
+            if self._heartbeat:
+                self._heartbeat.stop()
             with suppress(StorageError):  # the lease then lapses, and a peer tidies up
                 self._run.close()
 
-    @contextmanager
-    def _stopping_on_signals(self) -> Iterator[None]:
-        def on_signal(*_: object) -> None:
-            if self._stopping:
-                raise KeyboardInterrupt
-            self.stop()
-            log.warning("Stopping after the bundles in hand. Ctrl+C again stops now, and leaves them in doubt.")
-
-        names = ("SIGINT", "SIGTERM", "SIGBREAK") if threading.current_thread() is threading.main_thread() else ()
-        before = {number: signal.signal(number, on_signal) for name in names if (number := getattr(signal, name, 0))}
-        try:
-            yield
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
-
     def _wait_out(self, error: StorageError) -> bool:
         is_down = isinstance(error, LedgerDown)
-        if self._stopping or not (self._open or is_down):
+        if self._stopping or not (self._heartbeat or is_down):
             return False
-        if time.monotonic() - self._last_complaint > 60:
-            self._last_complaint = time.monotonic()
-            log.warning("%s Waiting for it to recover.", error)
+        self._complain(f"{error} Waiting for it to recover.")
+        if self._heartbeat and self._run.report_stall(str(error), _STALL_LINGERS):
+            self._heartbeat.beat_now()
         if not is_down:
             self._takeover.disturbed()
-        time.sleep(min(self._settings[2] / 10, 1.0))
+        time.sleep(min(self._term / 10, 1.0))
         return True
+
+    def _complain(self, message: str) -> None:
+        if time.monotonic() - self._last_complaint > 60:
+            self._last_complaint = time.monotonic()
+            log.warning("%s", message)
 
     def _give_up(self, error: BaseException) -> None:
         self._errors.append(error)
@@ -165,28 +165,27 @@ class Worker:
         if isinstance(error, LeaseLost | KeyboardInterrupt):
             self._abort_handlers()
 
-    def _work(self) -> None:
+    def _work(self, shelf: Shelf) -> None:
         try:
             while waiting := self._next():
-                assert waiting.payload
-                moved_on = self._take(waiting, waiting.payload.path)
+                started = time.monotonic()
+                ending = self._take(waiting, shelf)
                 with self._turn:
-                    self._busy.remove(waiting.payload.path)
-                    self._moved_on = self._moved_on or moved_on
+                    self._note(waiting, ending, time.monotonic() - started)
                     self._turn.notify_all()
         except BaseException as error:
             self._give_up(error)
 
     def _next(self) -> Group | None:
         with self._turn:
-            while not (self._stopping or self._drained):
+            while not (self._stopping or self._drained or self._backoff.gives_up):
                 if self._site.clock.monotonic() >= self._next_sweep:
-                    self._moved_on = bool(self._takeover.sweep()) or self._moved_on
-                    self._next_sweep = self._site.clock.monotonic() + min(self._run.term / 3, _LONGEST_SWEEP)
+                    self._sweep()
+                if (pause := self._backoff.resume_at - time.monotonic()) > 0:
+                    self._turn.wait(min(pause, _SHORTEST_POLL))
+                    continue
                 if self._queue:
-                    waiting = self._queue.popleft()
-                    assert waiting.payload
-                    self._busy.add(waiting.payload.path)
+                    self._busy.add(_path(waiting := self._queue.popleft()))
                     return waiting
                 if self._moved_on:
                     self._poll = _SHORTEST_POLL
@@ -200,72 +199,95 @@ class Worker:
                 self._refill()
         return None
 
+    def _sweep(self) -> None:
+        try:
+            self._site.reload_while_working()
+        except BadInput as error:
+            self._complain(f"{error} This worker goes on with the settings that it had.")
+        self._moved_on = bool(self._takeover.sweep()) or self._moved_on
+        self._obstacles.publish()
+        self._next_sweep = self._site.clock.monotonic() + min(self._run.term / 3, _LONGEST_SWEEP)
+
     def _refill(self) -> None:
         self._moved_on = False
         self._tidy()
         started = time.monotonic()
-        ready = {waiting.payload.path: waiting for waiting in list_ready(self._site) if waiting.payload}
-        self._waiting_keys = {path: known for path, known in self._waiting_keys.items() if path in ready}
-        self.obstacles = {path: error for path, error in self.obstacles.items() if path in ready}
-        self._queue.extend(waiting for path, waiting in ready.items() if path not in self._busy)
+        ready = {_path(waiting): waiting for waiting in self._lookout.list_ready()}
+        known = {*ready, *self._busy}
+        self._waiting_keys = {path: seen for path, seen in self._waiting_keys.items() if path in known}
+        self._obstacles.keep_only(known)
+        self._backoff.keep_only(known)
+        self._queue.extend(
+            each for path, each in ready.items() if path not in self._busy and self._backoff.is_due(path)
+        )
         self._next_poll = time.monotonic() + max(self._poll, 5 * (time.monotonic() - started))
         self._poll = min(self._poll * 2, _LONGEST_POLL)
 
     def _tidy(self) -> None:
-        self._processor.finish_held_open()
-        for _ in range(len(self._to_give_back)):
-            self._give_back(self._to_give_back.pop(0))
+        self._processor.finish_unmoved()
+        self._obstacles.publish()
 
-    def _take(self, waiting: Group, path: str) -> bool:
-        """Returns whether the site moved on, so that it is worth looking again at once."""
-        last_part = waiting.marker or waiting.payload
+    def _take(self, listed: Group, shelf: Shelf) -> Ending | None:
+        """Returns None if it was left alone."""
+        path = _path(listed)
         seen, key = self._waiting_keys.get(path, (None, ""))
-        if seen and seen.is_same(last_part) and self._processor.must_wait(self._site.ledger.state(key)):
-            return False
-        self._run.check()
+        if seen and seen.is_same(last_part(listed)) and self._processor.must_wait(self._site.ledger.state(key)):
+            return None
         try:
-            item = claim(self._run, waiting)
+            if not (waiting := self._lookout.when_ready(listed)):
+                return None
+            self._run.check()
+            if not (item := claim(self._run, waiting, shelf)):
+                return None
         except HalfClaimed as half:
-            self._give_back(half.item)
-            self._note_obstacle(path, half.__cause__)
-            return False
-        except (InUse, Denied, Unreadable) as error:
-            self._note_obstacle(path, error)
-            return False
-        if not item:
-            return False
-        try:
-            outcome = self._processor.process(item)
-        except (Missing, InUse) as error:
-            self._give_back(item)
-            self._note_obstacle(path, error)
-            return False
-        if outcome is Outcome.WAITING:
-            self._give_back(item)
-            if last_part and item.manifest.idempotency_key:
-                self._waiting_keys[path] = last_part, item.manifest.idempotency_key
-            if not seen:
-                log.info("waiting    %s: its key is in flight or in doubt", item.name)
-            return not seen
-        with self._turn:
+            return self._processor.give_back(half.item, half.cause)
+        except (Changed, InUse, Denied, Unreadable) as error:
+            return Ending(error=error)
+        ending = self._processor.process(item)
+        if ending != Ending():
+            return ending
+        self._waiting_keys[path] = last_part(waiting), item.key or ""
+        if seen:
+            return None
+        log.info("waiting    %s: its key is in flight or in doubt", item.name)
+        return ending
+
+    def _note(self, waiting: Group, ending: Ending | None, seconds: float) -> None:
+        """Decide what comes next, and when."""
+        assert waiting.payload and self._heartbeat
+        path, backoff = waiting.payload.path, self._backoff
+        self._busy.remove(path)
+        outcome, error = ending or Ending()
+        if outcome:
             self.outcomes[outcome] += 1
-        return True
+            if backoff.is_refused:  # back to the oldest
+                self._queue.clear()
+            backoff.handled(path, signature(str(error), waiting.name) if error else "")
+            if self._run.end_stall():
+                self._heartbeat.beat_now()
+        if outcome or not error or isinstance(error, Missing):
+            self._obstacles.clear(path)
+            self._moved_on = self._moved_on or bool(outcome or (ending and not error))
+            return
+        is_refusal = isinstance(error, TryLater | HandlerStopped)
+        if is_refusal:
+            error = TryLater(f"The handler of {waiting.name} must be tried later: {str(error).rstrip('.')}.")
+        if self._obstacles.meet(waiting.payload, error):
+            log.warning("%s", error)
+        if is_refusal and backoff.refused(path):
+            self._moved_on = True
+            if backoff.holds_order:
+                self._queue.appendleft(waiting)
+            elif backoff.tries_the_newest:
+                self._queue.reverse()
+            lasting = backoff.resume_at - time.monotonic() + 2 * seconds + _STALL_LINGERS
+            if self._run.report_stall(str(error), lasting, backoff.refusing_since):
+                self._heartbeat.beat_now()
 
-    def _note_obstacle(self, path: str, error: BaseException | None) -> None:
-        if isinstance(error, InUse | Denied | Unreadable):
-            if path not in self.obstacles:
-                log.warning("%s", error)
-            self.obstacles[path] = error
 
-    def _give_back(self, item: Item) -> None:
-        self._run.renew()  # once fenced, the bundle is the reclaimer's to move
-        try:
-            enter(self._site, item, home_of(self._site, item), checked=False)
-        except (NameTaken, InUse):
-            self._to_give_back.append(item)
-        except Missing:
-            if left := tuple(part for part in item.parts[1:] if self._site.disk.stat(part.path)):
-                self._give_back(replace(item, payload=None, marker=None, companions=left))
+def _path(waiting: Group) -> str:
+    assert waiting.payload
+    return waiting.payload.path
 
 
 def work(

@@ -9,7 +9,7 @@ from operator import attrgetter
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..core.conventions import OUR_FOLDER
+from ..core.conventions import OUR_FOLDER, OUTPUT, RUN_NOTE
 from ..core.entry import Entry, Kind, arrival, join
 from ..core.errors import InUse, Missing, StorageError, Unreachable, Unreadable
 from ..core.grouping import Group, exact_pairs, folder_marker, group_rest
@@ -29,6 +29,8 @@ class Archived(Struct, frozen=True, gc=False):
     """Negative where it is not known, as for a folder."""
     finished: float
     arrived: float
+    touched_by_handler: bool = False
+    """Its file changed or went while its handler ran."""
 
     @property
     def path(self) -> str:
@@ -144,7 +146,8 @@ class ArchiveIndex:
         else:
             # A checksum file or a note belongs to one of the pairs, of which only the names are left.
             may_belong = any(
-                each.kind is not Kind.FOLDER and not conventions.is_clutter(each.name) for each in rest.values()
+                (each.kind is not Kind.FOLDER or each.name.endswith(OUTPUT)) and not conventions.is_clutter(each.name)
+                for each in rest.values()
             )
             pairs = [Group(name, entry, entry) for name in names or [row.name for row in rows]] if may_belong else []
             paired = len(pairs)
@@ -153,6 +156,8 @@ class ArchiveIndex:
         folder.count = len(names) + len(rows) + len(others)
         if not self._count_only:
             rows += _rows(path, map(_as_pair, others))
+            if noted := {name.removesuffix(RUN_NOTE) for name in rest if name.endswith(RUN_NOTE)}:
+                rows = [replace(row, touched_by_handler=True) if row.name in noted else row for row in rows]
             if (rows := sorted_stepwise(rows, _FINISHED, reverse=True)) != folder.rows:
                 folder.rows = rows
 
@@ -167,5 +172,5 @@ def _as_pair(found: Group) -> tuple[Entry, Entry]:
     """A missing payload has no size, and a missing marker dates from the payload's move."""
     if found.payload:
         return found.payload, found.marker or replace(found.payload, modified=found.payload.changed)
-    assert found.marker
-    return replace(found.marker, name=found.name, size=-1), found.marker
+    last = found.marker or found.companions[0]
+    return replace(last, name=found.name, size=-1), last

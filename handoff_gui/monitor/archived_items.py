@@ -45,7 +45,7 @@ def archived_items(site: Site, paths: Sequence[str], listing: Callable[[str], li
                     wanted.add(entry.path)
                     pending.append(entry.path)
             chosen.update((join(folder, each.name), (folder, each)) for each in groups if not each.temp)
-    return overlapped(lambda found: describe(site.disk, Stage.ARCHIVE, *found), list(chosen.values()))
+    return overlapped(lambda found: describe(site, Stage.ARCHIVE, *found), list(chosen.values()))
 
 
 def _namesakes(site: Site, name: str, folder: str) -> list[Entry]:

@@ -1,5 +1,7 @@
 """Problems with leases, and with what is held under them."""
 
+from ..core.conventions import RUN_NOTE
+from ..core.excerpts import signature
 from ..core.item import Item
 from ..core.lease import Lease, LeaseState
 from ..core.recovery import Fate, fate_of
@@ -23,7 +25,7 @@ def check_claims(snapshot: Snapshot, found: Findings) -> None:
     for split in snapshot.splits:
         _check_split(snapshot, split, found, abandoned)
     for item in snapshot.items[Stage.PROCESSING]:
-        lone_marker = not item.payload and item.path not in snapshot.split_at
+        lone_marker = not (item.payload or item.run_note) and item.path not in snapshot.split_at
         if lone_marker and (item.path in abandoned or snapshot.now - item.touched >= snapshot.settings.waits.patience):
             sentence = f"{item.path} has a marker but no payload"
             found.add("missing-payload", item.path, sentence, "markers have no payload", Action.QUARANTINE)
@@ -38,8 +40,9 @@ def _check_lease(
             direction = "ahead of" if lease.skew > 0 else "behind"
             sentence = f"The clock of {lease.owner} is {duration(abs(lease.skew))} {direction} the file server's"
             found.add("clock-skew", lease.path, sentence, cause=f"clock:{lease.host or lease.path}")
+        _check_progress(snapshot, lease, items, found)
         return
-    claims = [item for item in items if item.payload or item.path in snapshot.split_at]
+    claims = [item for item in items if item.payload or item.run_note or item.path in snapshot.split_at]
     if state is LeaseState.STALE:
         stopped = f"{lease.owner} stopped {duration(lease.unwritten(snapshot.now))} ago"
         holding = counted(len(claims), "bundle") if claims else f"the lock {lease.path}"
@@ -56,6 +59,24 @@ def _check_lease(
         found.add("ownerless-lock", lease.path, sentence, several, Action.RELEASE, cause if claims else "")
         for item in items:
             _check_unleased(snapshot, item, cause, found, abandoned)
+
+
+def _check_progress(snapshot: Snapshot, lease: Lease, items: list[Item], found: Findings) -> None:
+    waits, cause = snapshot.settings.waits, f"stalled:{lease.covers}"
+    if lease.stalled:
+        if (age := lease.stalled_for + lease.unwritten(snapshot.now)) >= waits.grace:
+            sentence = f"{lease.owner} has not been able to go on for {duration(age)}. {lease.stalled.rstrip('.')}"
+            found.add("stalled", lease.path, sentence, cause=cause)
+        return
+    limit = waits.patience if waits.longest_run is None else waits.longest_run
+    for item in (item for item in items if item.is_bundle):
+        # Another program may claim many bundles at once, and is getting on for as long as their folder changes.
+        note = item.companion(RUN_NOTE)
+        since = note.modified if note else max(item.touched, snapshot.claim_folders.get(item.folder, 0.0))
+        if (age := snapshot.now - since) >= limit:
+            sentence = f"{lease.owner} is alive, but has held {item.name} for {duration(age)}"
+            several = f"bundles have been held by {lease.owner} for over {duration(limit)}"
+            found.add("stalled", item.path, sentence, several, cause=cause, is_guess=waits.longest_run is None)
 
 
 def _check_unleased(snapshot: Snapshot, item: Item, cause: str, found: Findings, abandoned: dict[str, str]) -> None:
@@ -76,8 +97,13 @@ def _add_claim(
     if item.temp:
         sentence = f"{item.name} is a temp file left {where}"
         found.add("abandoned-temp", item.path, sentence, "temp files are no longer written", Action.QUARANTINE)
-    elif item.payload and item.path not in snapshot.split_at:
+    elif item.is_bundle and item.path not in snapshot.split_at:
         state = snapshot.key_state(item)
+        if state.unfinished and item.run_note and (why := item.run_note.stopped) and not item.run:
+            sentence = f"{item.name} is in doubt: its handler was stopped ({why})"
+            several = f"bundles are in doubt: their handlers were stopped ({why})"
+            found.add("in-doubt", item.path, sentence, several, Action.RECLAIM, f"stopped:{signature(why, item.name)}")
+            return
         if state.unfinished and fate_of(item, state) is Fate.DOUBT:
             sentence = f"{item.name} is in doubt: its handler started, recorded no outcome, and its owner is gone"
             several = "bundles are in doubt: their handlers started, recorded no outcome, and their owner is gone"

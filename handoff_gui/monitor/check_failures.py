@@ -1,8 +1,6 @@
 """Problems in `error/`, grouped by what went wrong."""
 
-import re
-from functools import lru_cache
-
+from ..core.excerpts import signature
 from ..core.item import Item
 from ..core.site import Stage
 from ..core.stage_items import StageItems
@@ -11,23 +9,6 @@ from .problems import Action, Findings
 from .snapshot import Snapshot
 
 NO_CAUSE = "no cause was recorded"
-
-_PARTICULARS = re.compile(
-    r"""[a-z]:\\[^\s'"]*|\\\\[^\s'"]+|(?<!\w)/[^\s'"]+/[^\s'"]*"""  # paths
-    r"|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
-    r"|[\w-]*\d[\w-]*(?:[.,:]\d\w*)*"  # numbers, times and ids
-)
-_ENDING = re.compile(r"(exit code|killed by signal) \d+")
-
-
-@lru_cache(maxsize=20_000)
-def signature(cause: str, name: str) -> str:
-    """An error message without the ids, numbers, paths and file name that differ from bundle to bundle."""
-    if _ENDING.fullmatch(cause):
-        return cause  # the number is all that there is to go by
-    stem = name.rpartition(".")[0]
-    text = cause.replace(name, "0")
-    return _PARTICULARS.sub("#", (text.replace(stem, "0") if len(stem) > 3 else text).lower())
 
 
 def cause_of(item: Item) -> str:
@@ -38,7 +19,7 @@ def check_failures(snapshot: Snapshot, found: Findings) -> None:
     items, grace = snapshot.items[Stage.ERROR], snapshot.settings.waits.grace
     split = {item.path for item in items.odd if item.path in snapshot.split_at}
     for item in items.odd:
-        if not (item.payload or item.path in split) and snapshot.now - item.touched >= grace:
+        if not (item.payload or item.run_note or item.path in split) and snapshot.now - item.touched >= grace:
             sentence = f"{item.path} has a marker but no payload"
             found.add("missing-payload", item.path, sentence, "markers have no payload", Action.QUARANTINE)
     found.include(items.remembered(_failures, split))
@@ -46,11 +27,17 @@ def check_failures(snapshot: Snapshot, found: Findings) -> None:
 
 def _failures(items: StageItems, split: set[str]) -> Findings:
     found = Findings()
-    for item in (item for item in items if item.payload and item.path not in split):
+    for item in (item for item in items if (item.payload or item.run_note) and item.path not in split):
         why = cause_of(item)
         code = item.fault.code if item.fault else item.failure.code if item.failure else "failed"
         sentence = f"{item.name} failed: {why}"
-        if code in SEVERAL_FAULTS:
+        if item.run_note and item.failure and (item.fault or not item.payload):
+            # Its own handler did that, so it is no fault of the sender, and a retry would be refused.
+            did = "changed" if item.payload else "removed"
+            sentence += f". Its handler {did} the file, so it must be sent again"
+            code, several, action = "failed", f"bundles failed, and their handlers {did} them: {why}", Action.QUARANTINE
+            cause = f"failed:{did}:{signature(why, item.name)}"
+        elif code in SEVERAL_FAULTS:
             several, action, cause = SEVERAL_FAULTS[code], Action.QUARANTINE, code
         elif code == "key-conflict":
             several, action, cause = "bundles have keys that are done with other content", Action.ACCEPT, code

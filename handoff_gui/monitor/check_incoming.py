@@ -6,13 +6,15 @@ from operator import attrgetter
 
 from ..core.conventions import RESERVATION
 from ..core.entry import is_within
-from ..core.item import Item, run_of
+from ..core.excerpts import signature
+from ..core.item import Fault, Item, run_of
 from ..core.lease import LeaseState, owner_of
 from ..core.ledger import KeyState, Record
 from ..core.records import seconds_of
 from ..core.schedule import window_opened
 from ..core.site import Stage
 from ..core.stage_items import StageItems
+from .arrivals import arrival_time
 from .problems import Action, Findings
 from .snapshot import Snapshot
 from .words import duration
@@ -33,18 +35,32 @@ def check_incoming(snapshot: Snapshot, found: Findings) -> None:
     suspects = {item.path: item for item in waiting.odd} | {p: waiting.by_path[p] for p in snapshot.content_faults}
     unready = {path for path, item in suspects.items() if not _check_whole(snapshot, item, found)}
     _check_repeated_keys(snapshot, unready, found)
-    _check_backlog(snapshot, unready | _check_known_keys(snapshot, unready, found), found)
+    unready |= _check_known_keys(snapshot, unready, found)
+    _check_backlog(snapshot, unready | _check_obstacles(snapshot, unready, found), found)
 
 
 def _check_whole(snapshot: Snapshot, item: Item, found: Findings) -> bool:
     """Returns True if it is whole and sound."""
     if item.path in snapshot.split_at:
         return False
+    if hold := snapshot.hold(item):
+        _check_held(snapshot, item, hold, found)
+        return False
     if (fault := snapshot.fault(item)) and item.payload and not item.temp:
         sentence = f"{item.name} cannot be run: {fault.evidence}"
         found.add(fault.code, item.path, sentence, SEVERAL_FAULTS[fault.code], Action.QUARANTINE)
         return False
     return snapshot.is_complete(item) or _check_partial(snapshot, item, found)
+
+
+def _check_held(snapshot: Snapshot, item: Item, hold: Fault, found: Findings) -> None:
+    age, waits = snapshot.now - item.touched, snapshot.settings.waits
+    sentence = f"{item.name} may be incomplete: {hold.evidence}"
+    if hold.code == "early-marker" and age >= waits.grace:
+        several = "files may be incomplete: they were written after their markers"
+        found.add(hold.code, item.path, sentence, several, Action.QUARANTINE)
+    elif hold.code != "early-marker" and age >= waits.patience:
+        found.add(hold.code, item.path, sentence, "temp files are no longer written", Action.QUARANTINE)
 
 
 def _check_partial(snapshot: Snapshot, item: Item, found: Findings) -> bool:
@@ -140,11 +156,35 @@ def starter_is_gone(snapshot: Snapshot, start: Record) -> bool:
     return abs(snapshot.now - seconds_of(start.at)) >= snapshot.settings.waits.grace
 
 
+def _check_obstacles(snapshot: Snapshot, unready: set[str], found: Findings) -> set[str]:
+    """Returns the paths that a worker has long been unable to take."""
+    waiting, blocked = snapshot.items[Stage.INCOMING], set()
+    stalls = (lease for lease in snapshot.leases if lease.stalled and snapshot.state(lease) is LeaseState.LIVE)
+    stall = next((f"stalled:{lease.covers}" for lease in stalls), "")
+    for item in filter(None, (waiting.by_path.get(path) for path in snapshot.obstacles if path not in unready)):
+        obstacle = snapshot.obstacle(item)
+        if obstacle and snapshot.now - obstacle.since >= snapshot.settings.waits.grace:
+            blocked.add(item.path)
+            why = obstacle.why.rstrip(".")
+            sentence = (
+                f"{item.name} is ready, but has not been taken for {duration(snapshot.now - obstacle.since)}. {why}"
+            )
+            cause = stall or f"obstacle:{signature(why, item.name)}"
+            found.add("backlog", item.path, sentence, f"bundles are ready, but cannot be taken. {why}", cause=cause)
+    return blocked
+
+
 def _check_backlog(snapshot: Snapshot, unready: set[str], found: Findings) -> None:
     job, waiting = snapshot.settings.job, snapshot.items[Stage.INCOMING]
     opened = window_opened(job.run_window, job.time_zone, snapshot.now) if job.run_window else 0.0
-    cutoff = snapshot.now - snapshot.settings.waits.patience
-    if opened is None or max(opened, snapshot.last_claim, waiting.oldest_time) > cutoff:
+    patience = snapshot.settings.waits.patience
+    cutoff = snapshot.now - patience
+    if opened is None or opened > cutoff:
+        return
+    if snapshot.last_claim > cutoff:  # work goes on, so only what it has passed over is late
+        sent = (arrival_time(item) for item in snapshot.items[Stage.PROCESSING] if item.is_bundle)
+        cutoff = min(cutoff, min(sent, default=float("-inf")) - patience)
+    if waiting.oldest_time > cutoff:
         return
     old = bisect_right(waiting.oldest_first, cutoff, key=attrgetter("touched"))
     incoming = snapshot.settings.folders.incoming.lower()

@@ -13,9 +13,9 @@ from collections.abc import Callable
 from ..core.claim import claim, list_ready
 from ..core.environment import Clock, Identity
 from ..core.errors import HandlerFailed, HandoffError
+from ..core.handlers import Job
 from ..core.ledger import NEW, Event, Record
 from ..core.named_lease import NamedLease
-from ..core.processing import Job
 from ..core.records import write_time
 from ..core.run import Run
 from ..core.sending import publishing

@@ -33,6 +33,7 @@ SEVERITIES = {
     "stale-lease": Severity.CRITICAL,
     "abandoned-claim": Severity.CRITICAL,
     "in-doubt": Severity.CRITICAL,
+    "stalled": Severity.CRITICAL,
     "missing-arrival": Severity.CRITICAL,
     "failed": Severity.CRITICAL,
     "key-conflict": Severity.CRITICAL,
@@ -45,6 +46,7 @@ SEVERITIES = {
     "backlog": Severity.WARNING,
     "ownerless-lock": Severity.WARNING,
     "missing-marker": Severity.WARNING,
+    "early-marker": Severity.WARNING,
     "missing-payload": Severity.WARNING,
     "abandoned-temp": Severity.WARNING,
     "arrival-due": Severity.WARNING,
@@ -64,10 +66,7 @@ class Problem:
     action: Action | None
     evidence: Mapping[str, str]
     """A sentence for each path."""
-
-    @property
-    def severity(self) -> Severity:
-        return SEVERITIES[self.code]
+    severity: Severity
 
     @property
     def paths(self) -> list[str]:
@@ -100,6 +99,7 @@ class _Finding:
     several: str
     action: Action | None
     evidence: dict[str, str] = field(default_factory=dict)
+    is_guess: bool = False
 
 
 class Findings:
@@ -109,12 +109,22 @@ class Findings:
         self._found: dict[tuple[str, str], _Finding] = {}
 
     def add(
-        self, code: str, path: str, sentence: str, several: str = "", action: Action | None = None, cause: str = ""
+        self,
+        code: str,
+        path: str,
+        sentence: str,
+        several: str = "",
+        action: Action | None = None,
+        cause: str = "",
+        is_guess: bool = False,
     ) -> None:
-        """`several` follows the count where the problem covers more than one path. With no cause, the code is one."""
+        """`several` follows the count where the problem covers more than one path. With no cause, the code is one.
+
+        A guess is a warning at most.
+        """
         finding = self._found.get(key := (code, cause or code))
         if not finding:
-            finding = self._found[key] = _Finding(several, action)
+            finding = self._found[key] = _Finding(several, action, is_guess=is_guess)
         finding.evidence[path] = sentence
 
     def add_many(self, code: str, evidence: dict[str, str], several: str) -> None:
@@ -130,8 +140,9 @@ class Findings:
         for (code, cause), finding in self._found.items():
             count, first = len(finding.evidence), next(iter(finding.evidence.values()))
             message = f"{count:,} {finding.several}" if count > 1 and finding.several else first
-            problems.append(Problem(code, cause, message, finding.action, finding.evidence))
-        return sorted(problems, key=lambda problem: (_RANKS[problem.code], -len(problem.evidence), problem.cause))
+            severity = max(SEVERITIES[code], Severity.WARNING) if finding.is_guess else SEVERITIES[code]
+            problems.append(Problem(code, cause, message, finding.action, finding.evidence, severity))
+        return sorted(problems, key=lambda each: (each.severity, _RANKS[each.code], -len(each.evidence), each.cause))
 
 
 def group_by_cause(problems: Sequence[Problem], acknowledgements: Sequence[Acknowledgement] = ()) -> list[Cause]:

@@ -120,7 +120,8 @@ def _rows(status: Status, since: float, journal: Sequence[JournalEntry]) -> Iter
             yield exact(seconds_of(intent.at)), "action", intent.action, line.path, intent.who, result, intent.reason
     for row in status.archive.rows if status.archive else ():
         if row.finished >= since:
-            yield exact(row.finished), "bundle", "archived", row.path, "", "", ""
+            detail = "changed or removed while its handler ran" if row.touched_by_handler else ""
+            yield exact(row.finished), "bundle", "archived", row.path, "", detail, ""
 
 
 def _csv(site: Site, status: Status, since: float, journal: Sequence[JournalEntry], seen: Sequence[Happening]) -> str:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from ..core.errors import Denied, InUse, Missing, StorageError, Unreadable
 from ..core.item import Fault, Item
 from ..core.lease import Lease, LeaseState
+from ..core.obstacles import read_obstacles
 from ..core.parallel import overlapped
 from ..core.site import RECORDS, Site, Stage
 from ..core.splits import Split, find_archived_half, find_splits
@@ -55,21 +56,25 @@ class Scanner:
         self._keys.refresh(items, thorough)
         if self._keys.error:
             troubles.append(Trouble(settings.folders.ledger, self._keys.error))
-        runs = [folder.modified for folder in views[Stage.PROCESSING].folders if ".run-" in folder.path]
+        claim_folders = {folder.path: folder.modified for folder in views[Stage.PROCESSING].folders}
+        runs = [modified for path, modified in claim_folders.items() if ".run-" in path]
+        has_records = bool(items[Stage.INCOMING] and site.layout.named(RECORDS))
         self.last = Snapshot(
             site.root,
             now,
             settings,
             items,
             leases,
-            self._keys.known,
-            self._content_faults(items[Stage.INCOMING]),
-            self._splits(items, leases, now, thorough),
-            troubles,
-            self._acknowledged(now),
-            max([0.0, *runs, *(item.touched for item in items[Stage.PROCESSING])]),
-            self.skew,
-            self._keys.pending_move,
+            keys=self._keys.known,
+            content_faults=self._content_faults(items[Stage.INCOMING]),
+            splits=self._splits(items, leases, now, thorough),
+            troubles=troubles,
+            acknowledgements=self._acknowledged(now),
+            last_claim=max([0.0, *runs, *(item.touched for item in items[Stage.PROCESSING])]),
+            claim_folders=claim_folders,
+            obstacles=read_obstacles(site) if has_records else {},
+            skew=self.skew,
+            pending_move=self._keys.pending_move,
         )
         self._scanned_at = started
         return self.last
@@ -101,6 +106,7 @@ class Scanner:
             item
             for item in lone
             if not (item.payload or item.path in joined or item.stage is Stage.INCOMING)
+            and (item.stage is Stage.QUARANTINE or not item.run_note)
             and (item.stage is not Stage.QUARANTINE or (item.set_aside and item.set_aside.had_payload))
             and (now - item.touched >= grace or item.path.startswith(dead) or item.stage is not Stage.PROCESSING)
         ]

@@ -4,9 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from ..core.conventions import OUR_FOLDER
 from ..core.item import Fault, Item
 from ..core.lease import Lease, LeaseState, owner_of
 from ..core.ledger import NEW, KeyState
+from ..core.obstacles import Obstacle
+from ..core.readiness import early_marker
 from ..core.settings import Settings
 from ..core.site import Stage
 from ..core.splits import Split
@@ -34,6 +37,9 @@ class Snapshot:
     troubles: Sequence[Trouble] = ()
     acknowledgements: Sequence[Acknowledgement] = ()
     last_claim: float = 0.0
+    claim_folders: Mapping[str, float] = field(default_factory=dict)
+    """When each folder in `processing/` last changed."""
+    obstacles: Mapping[str, Obstacle] = field(default_factory=dict)
     skew: float = 0.0
     """How far the file server's clock is ahead of ours."""
     pending_move: str = ""
@@ -78,15 +84,25 @@ class Snapshot:
     def fault(self, item: Item) -> Fault | None:
         return item.fault or self.content_faults.get(item.path)
 
+    def obstacle(self, item: Item) -> Obstacle | None:
+        known = self.obstacles.get(item.path)
+        return known if known and item.payload and item.payload.modified == known.modified else None
+
+    def hold(self, item: Item) -> Fault | None:
+        """Why workers leave it waiting, although it has a marker."""
+        if item.early and not item.hold and (fault := self.content_faults.get(item.path)):
+            return early_marker(fault)
+        return item.hold
+
     def is_complete(self, item: Item) -> bool:
         """Whether its sender has declared it whole, in this site's way."""
-        if item.temp or not item.payload:
+        if item.temp or not item.payload or self.hold(item):
             return False
         return item.marker is not None or self.settings.files.complete_when == "renamed"
 
     def has_no_owner(self, item: Item) -> bool:
         """Whether the folder itself proves that, for an item that no lease covers."""
-        return item.run is not None or item.path.partition("/")[2].startswith(RESTORED)
+        return item.run is not None or bool(OUR_FOLDER.fullmatch(item.path.split("/")[1]))
 
     @cached_property
     def counts(self) -> dict[Stage, int]:

@@ -34,6 +34,8 @@ def _advice(scene: Scene, cause: Cause) -> Cell:
     advice = {
         "abandoned-temp": translate("ui", "Ask the sender first"),
         "missing-marker": translate("ui", "Ask the sender first"),
+        "early-marker": translate("ui", "Ask the sender first"),
+        "stalled": translate("ui", "Check on its host"),
         "missing-arrival": translate("ui", "Ask the sender"),
         "arrival-due": translate("ui", "Ask the sender"),
         "backlog": translate("ui", "Start a worker"),
@@ -42,6 +44,8 @@ def _advice(scene: Scene, cause: Cause) -> Cell:
         "unreachable": translate("ui", "Check the share"),
         "ledger-changed": translate("ui", "Run handoff migrate"),
     }
+    if cause.key != "backlog":
+        advice["backlog"] = translate("ui", "Remove the cause")
     if scene.snapshot.settings.ledger.url and cause.paths == {scene.snapshot.settings.folders.ledger}:
         advice["unreachable"] = translate("ui", "Check the database")
     return Cell(advice.get(cause.lead.code, ""), tone="quiet")

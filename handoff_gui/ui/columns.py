@@ -33,6 +33,12 @@ def _name(scene: Scene, item: Item) -> Cell:
     return Cell(item.name, item.path)
 
 
+def _archived_name(scene: Scene, row: Archived) -> Cell:
+    if row.touched_by_handler:
+        return Cell(row.name, f"{row.path}\n{translate('ui', 'Changed or removed while its handler ran')}", "note")
+    return Cell(row.name, row.path)
+
+
 def state_cell(scene: Scene, item: Item) -> Cell:
     state = scene.state(item)
     if problem := scene.problem(item.path):
@@ -136,7 +142,11 @@ def stage_columns(stage: Stage) -> list[Column]:
         finished = Column(
             translate("ui", "When"), lambda scene, row: _when(scene, row.finished), 6, True, _by("finished")
         )
-        return [name, Column(translate("ui", "Size"), _size, 8, True, _by("size")), finished]
+        return [
+            Column(name.title, _archived_name, order=_by_name),
+            Column(translate("ui", "Size"), _size, 8, True, _by("size")),
+            finished,
+        ]
     if stage is Stage.ERROR:
         tries = Column(
             translate("ui", "Tries"), lambda _, item: Cell(str(_attempts(item) or "")), 4, True, lambda _: _attempts

@@ -93,7 +93,9 @@ def commands() -> dict[Action, Command]:
             translate("ui", "Vouched for {count}"),
             translate("ui", "Give a marker to a payload that you know is complete"),
             "Ctrl+Shift+V",
-            lambda scene, row: isinstance(row, Item) and scene.state(row) in ("missing-marker", "arriving"),
+            lambda scene, row: (
+                isinstance(row, Item) and scene.state(row) in ("missing-marker", "early-marker", "arriving")
+            ),
         ),
         Action.DISMISS: Command(
             translate("ui", "Dismiss"),

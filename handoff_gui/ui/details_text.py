@@ -4,11 +4,13 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from itertools import islice
 
+from ..core.conventions import OUTPUT
 from ..core.item import Item
 from ..core.lease import Lease
 from ..core.manifest import PLAIN
 from ..core.records import seconds_of, to_text
 from ..core.settings import Job
+from ..core.site import Stage
 from ..core.verify import Verdict
 from ..monitor.details import Details
 from ..monitor.problems import Cause
@@ -133,6 +135,12 @@ def item_page(scene: Scene, item: Item, details: Details | None, verdict: Verdic
         page += paragraph(
             said.format(origin=note.origin, who=note.who, time=exact(seconds_of(note.at)), reason=note.reason)
         )
+    if item.run_note and item.stage is not Stage.PROCESSING and not item.payload:
+        page += paragraph(translate("ui", "Its handler moved or removed the file."), "warning")
+    elif item.run_note and item.run_note.payload:
+        page += paragraph(translate("ui", "The file changed while its handler ran."), "warning")
+    if output := item.companion(OUTPUT):
+        page += paragraph(translate("ui", "The handler's own files are in {path}").format(path=output.path), "quiet")
     page += _comparison(item, verdict)
     if not details:
         return page

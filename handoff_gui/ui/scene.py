@@ -57,6 +57,8 @@ def state_words() -> dict[str, str]:
         "in-doubt": translate("ui", "In doubt"),
         "abandoned-temp": translate("ui", "Cut off"),
         "missing-marker": translate("ui", "No marker"),
+        "early-marker": translate("ui", "Early marker"),
+        "stalled": translate("ui", "Stalled"),
         "missing-payload": translate("ui", "No payload"),
         "split-bundle": translate("ui", "Split"),
         "bad-manifest": translate("ui", "Bad manifest"),

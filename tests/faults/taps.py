@@ -9,7 +9,7 @@ from functools import partial
 from handoff_gui.core.disk import native
 
 CHANGES = {"open_new", "write", "move", "make_folder", "remove_folder", "remove", "handle"}
-CALLS = CHANGES | {"list_folder", "stat", "open_to_read", "open_to_update", "read", "sync", "close"}
+CALLS = CHANGES | {"list_folder", "list_names", "stat", "open_to_read", "open_to_update", "read", "sync", "close"}
 
 
 class Died(BaseException):
@@ -104,7 +104,7 @@ class OldLooks(Tap):
         self.seen = {}
 
     def perform(self, name, *arguments):
-        if name in ("stat", "list_folder"):
+        if name in ("stat", "list_folder", "list_names"):
             if (name, *arguments) not in self.seen:
                 try:
                     answer = super().perform(name, *arguments)

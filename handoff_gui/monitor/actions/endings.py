@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ...core.conventions import CHECKSUMS
 from ...core.describe import describe
-from ...core.entering import enter, home_of, require_free
+from ...core.entering import home_of, require_free
 from ...core.entry import Entry, Kind, is_within, join
 from ...core.errors import Changed
 from ...core.finishing import conflict
@@ -14,6 +14,7 @@ from ...core.grouping import Group
 from ...core.item import Item
 from ...core.ledger import NEW, Event, KeyState
 from ...core.moving import require_as_seen, shelve
+from ...core.returning import send_back
 from ...core.site import Site, Stage
 from ...core.survey import look_inside
 from ..archived_items import archived_items
@@ -77,11 +78,10 @@ def _replay(selection: Selection, item: Item, state: KeyState, context: Context)
     if payload and payload.kind is Kind.FOLDER and not marker:
         marker = look_inside(site, payload)
     group = Group(item.name, payload, marker, tuple(_copy(site, part, folder) for part in sums))
-    copy = with_marker(selection, describe(site.disk, Stage.ARCHIVE, folder, group))
+    copy = with_marker(selection, describe(site, Stage.ARCHIVE, folder, group))
     if state.done:
         context.recovery.record(item, state, Event.REOPENED)
-    enter(site, copy, home)
-    return join(home, item.name)
+    return send_back(site, copy, was_taken=True)
 
 
 def _copy(site: Site, original: Entry, folder: str) -> Entry:
@@ -105,7 +105,7 @@ def plan_handled(selection: Selection) -> list[Step]:
             Stage.QUARANTINE,
         ):
             return f"It is in {item.stage}, not in error or quarantine."
-        return "" if item.payload and not item.temp else "It is a leftover, not a bundle."
+        return "" if item.is_bundle else "It is a leftover, not a bundle."
 
     selection.refuse_leases()
     steps = []
@@ -116,7 +116,7 @@ def plan_handled(selection: Selection) -> list[Step]:
         if (
             start
             and start.event is not Event.CUT_OFF
-            and start.claim != (item.set_aside.origin if item.set_aside else None)
+            and start.claim not in (item.set_aside and item.set_aside.origin, item.run_note and item.run_note.claim)
         ):
             steps.append(
                 refuse(item, f"Its key was started from {start.claim or 'another bundle'}; settle that first.")

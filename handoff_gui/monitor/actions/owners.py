@@ -5,14 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from ...core.conventions import WORKER_LEASE
-from ...core.entry import join, parent
-from ...core.errors import Changed, LeaseHeld, Missing
+from ...core.entry import Kind, join, parent
+from ...core.errors import Changed, Denied, InUse, LeaseHeld, Missing, Unreadable
 from ...core.fence import close_run, fence
 from ...core.item import Item, run_of
 from ...core.lease import Lease, LeaseState
 from ...core.named_lease import SUFFIX, NamedLease
 from ...core.retire import require_unchanged, retire
-from ...core.site import Stage
+from ...core.site import Site, Stage
 from ..snapshot import Snapshot
 from .plans import Context, Need
 
@@ -62,9 +62,22 @@ class Owner:
             close_run(site, self.run)
             return ""
         assert lease
+        if Need.FORCE not in self.needs and (why := holder_of(site, lease)):
+            raise InUse(why)
         if lease.generation is not None and not lease.entry.folder and lease.path.lower().endswith(SUFFIX):
             NamedLease(site, lease.path[: -len(SUFFIX)]).supersede(lease, Need.FORCE in self.needs)
         return retire(site, lease, as_seen=Need.FORCE not in self.needs)
+
+
+def holder_of(site: Site, lease: Lease) -> str:
+    """Why a lock must stay: whoever has its file open would go on, and a second job would get a new file."""
+    if lease.entry.kind is not Kind.FILE or lease.generation is not None or run_of(lease.path):
+        return ""  # ours are fenced, and a frozen owner may have one open
+    with suppress(Missing, Denied, Unreadable):
+        # Twice, since a window may be reading it just now.
+        if all(site.disk.is_locked(lease.path) or site.disk.is_held_open(lease.path) for _ in range(2)):
+            return f"A running program holds {lease.path}. Stop that program first."
+    return ""
 
 
 def owner_of_lease(snapshot: Snapshot, lease: Lease) -> Owner:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from ...core.entry import is_within
+from ...core.entry import is_within, join
 from ...core.errors import Changed, HandoffError, LeaseHeld, Unreachable
 from ...core.fence import current_lease
 from ...core.item import Item, run_of
@@ -17,7 +17,7 @@ from ...core.splits import archived_by_its_run
 from ...core.verify import verify
 from ..check_incoming import starter_is_gone
 from .markers import with_marker
-from .owners import Owner, owner_of, owner_of_lease
+from .owners import Owner, holder_of, owner_of, owner_of_lease
 from .plans import Context, Need, Step, refuse
 from .selection import Selection
 
@@ -29,6 +29,7 @@ _WHAT = {
 }
 STARTED = "A handler whose start is recorded may still be running, or may have finished. Run again repeats its work."
 NO_START = "Another program's worker records no start. It may have processed some or all; Run again repeats that."
+NO_PAYLOAD = "Its handler has removed its file. Unless it is marked done, it goes to error and must be sent again."
 NO_HASH = "No hash shows that the two halves belong together."
 NO_MARKER = "It has no marker, so it gets an empty one. Nothing can check that it is complete."
 
@@ -44,10 +45,15 @@ def plan_reclaim(selection: Selection) -> list[Step]:
     steps = [_with_name(selection, step) for step in steps]
     leases = {lease.path: lease for lease in selection.leases() if _is_for_reclaim(selection, lease)}
     leases |= {lease.path: lease for item in items if (lease := owner_of(snapshot, item).lease)}
-    planned = {part.path: step for step in steps if step.item and not step.refusal for part in step.item.parts}
+    planned = {
+        join(part.folder, step.item.name): step
+        for step in steps
+        if step.item and not step.refusal
+        for part in step.item.parts
+    }
     holdings = snapshot.holdings
     for lease in leases.values():
-        held = [item for item in holdings.get(lease.covers.lower(), ()) if item.payload and not item.temp]
+        held = [item for item in holdings.get(lease.covers.lower(), ()) if item.is_bundle]
         if all(item.path in planned for item in held):
             in_doubt = any(Need.CHOICE in planned[item.path].needs for item in held)
             steps.append(_retiring(owner_of_lease(snapshot, lease), lease, held, in_doubt))
@@ -65,7 +71,7 @@ def _objection(selection: Selection, item: Item) -> str:
     if item.path in snapshot.split_at:
         return ""
     if item.stage is Stage.PROCESSING:
-        return "" if item.payload and not item.temp else "It is a leftover, not a bundle. Quarantine sets it aside."
+        return "" if item.is_bundle else "It is a leftover, not a bundle. Quarantine sets it aside."
     start = snapshot.key_state(item).unfinished if item.stage is Stage.INCOMING else None
     if start and starter_is_gone(snapshot, start) and start.claim not in snapshot.by_path:
         return ""
@@ -94,6 +100,9 @@ def _judge(selection: Selection, item: Item, state: KeyState) -> Step:
         return refuse(item, f"Its halves do not belong together: {fault.evidence}. Quarantine sets both aside.")
     warnings = [NO_HASH] if is_split and not item.manifest.hash else []
     needs, what = owner.needs, _WHAT.get(ruling.fate) or f"rejoin in {item.folder}"
+    if not item.payload and ruling.fate in (Fate.RETURN, Fate.DOUBT):
+        warnings.append(NO_PAYLOAD)
+        what = _WHAT[Fate.FAIL] if ruling.fate is Fate.RETURN else what
     if ruling.fate is Fate.DOUBT:
         needs |= Need.CHOICE
         warnings.append(STARTED if state.unfinished else NO_START)
@@ -105,14 +114,19 @@ def _judge(selection: Selection, item: Item, state: KeyState) -> Step:
 
 def _with_name(selection: Selection, step: Step) -> Step:
     in_doubt = Need.CHOICE in step.needs
-    if step.item and (in_doubt or step.what == _WHAT[Fate.RETURN]) and (why := selection.book_name(step.item)):
+    if (
+        step.item
+        and step.item.payload
+        and (in_doubt or step.what == _WHAT[Fate.RETURN])
+        and (why := selection.book_name(step.item))
+    ):
         return replace(step, rerun_refusal=why) if in_doubt else refuse(step.item, why)
     return step
 
 
 def _carry_out(selection: Selection, ruling: Ruling, context: Context) -> str:
     choice, item = context.answers.in_doubt, ruling.item
-    if ruling.fate is Fate.DOUBT and choice is Choice.RERUN and not item.run:
+    if ruling.fate is Fate.DOUBT and choice is Choice.RERUN and item.payload and (item.run_note or not item.run):
         ruling = Ruling(with_marker(selection, item), ruling.fate, ruling.state)
     target = context.recovery.carry_out(ruling, choice)
     context.emptied.update(part.folder for part in item.parts)
@@ -148,9 +162,11 @@ def plan_release(selection: Selection) -> list[Step]:
     selection.items(lambda _: "It is not a lock.")
     for lease in selection.leases():
         owner = owner_of_lease(snapshot, lease)
-        held = sum(item.payload is not None for item in snapshot.holdings.get(lease.covers.lower(), ()))
+        held = sum(item.is_bundle for item in snapshot.holdings.get(lease.covers.lower(), ()))
         if owner.needs is Need.FORCE:
             steps.append(refuse(lease.path, f"The lease of {lease.owner} is live."))
+        elif why := holder_of(selection.site, lease):
+            steps.append(refuse(lease.path, why))
         elif held and owner.run and owner.needs is Need.NOTHING:
             steps.append(
                 refuse(lease.path, f"It still holds {held:,} of the bundles. Reclaim returns them and retires it.")

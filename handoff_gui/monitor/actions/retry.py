@@ -10,7 +10,6 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from ...core.conventions import CHECKSUMS, FAILURE_NOTE, QUARANTINE_NOTE
-from ...core.entering import enter, home_of
 from ...core.entry import join
 from ...core.errors import Cancelled, HandoffError, Missing, Unreachable
 from ...core.excerpts import first_text
@@ -19,7 +18,9 @@ from ...core.item import Item
 from ...core.ledger import NEW, Event, KeyState, Record
 from ...core.moving import require_as_seen
 from ...core.parallel import overlapped
+from ...core.readiness import is_early
 from ...core.records import seconds_of
+from ...core.returning import send_back
 from ...core.site import Site, Stage
 from ...core.verify import Verdict, verify
 from ..arrivals import arrival_time
@@ -32,6 +33,7 @@ from .selection import Selection
 
 PARTLY_APPLIED = "Part of a failed bundle may already have been applied."
 OVERTAKEN = "A newer file of the same pattern has already finished. Retrying this one may undo it."
+EDITED = "It was written after its marker, and nothing can check that it is complete."
 EARLIER_NIGHT = "It failed on an earlier night."
 _NIGHT = 18 * 3600
 
@@ -65,6 +67,8 @@ def _has_failed(selection: Selection, item: Item) -> str:
         return f"It is in {item.stage}, not in error."
     if item.stage not in (Stage.ERROR, Stage.INCOMING):
         return f"Its payload is in {item.stage}. Reclaim rejoins them first."
+    if item.run_note and not item.payload:
+        return "Its handler removed its file, so it must be sent again."
     return "" if item.payload and not item.temp else "It is a leftover, not a bundle. Quarantine sets it aside."
 
 
@@ -90,6 +94,7 @@ def plan_retry(selection: Selection) -> list[Step]:
                 "Its key is in flight or in doubt, so it will wait.": state.unfinished,
                 OVERTAKEN: finished.get(_pattern(item.name), 0.0) > arrival_time(item),
                 EARLIER_NIGHT: is_old,
+                EDITED: item.marker and is_early(item.marker, item.written) and not verdict.is_proof,
                 NO_MARKER: not item.marker and snapshot.settings.files.complete_when == "marked",
             }
             applying = tuple(warning for warning, applies in warnings.items() if applies)
@@ -117,13 +122,13 @@ def _latest_by_pattern(selection: Selection, since: float) -> dict[str, float]:
 
 
 def _return(selection: Selection, item: Item, context: Context) -> str:
-    site, home = context.site, home_of(context.site, item)
+    site = context.site
     notes = [part for part in item.companions if part.name.endswith((FAILURE_NOTE, QUARANTINE_NOTE))]
     # In `incoming/`, `a.log` beside `a.csv` would be taken for a payload of its own.
     strays = [part for part in item.companions if not part.name.lower().startswith(item.name.lower() + ".")]
     strays = [part for part in strays if not part.name.lower().endswith(tuple(CHECKSUMS))]
     leaving = replace(item, companions=tuple(part for part in item.companions if part not in notes + strays))
-    enter(site, with_marker(selection, leaving), home)
+    target = send_back(site, with_marker(selection, leaving), was_taken=True)
     for note in notes:
         site.disk.remove(note.path)  # the ledger keeps the cause and the output
     for stray in strays:
@@ -131,7 +136,7 @@ def _return(selection: Selection, item: Item, context: Context) -> str:
             kept = site.records(f"retired/{context.shelf.place([stray.name])}/{stray.name}")
             site.disk.move(stray.path, kept, private=True, parents=True)
     context.emptied.update(part.folder for part in item.parts)
-    return join(home, item.name)
+    return target
 
 
 def plan_accept(selection: Selection) -> list[Step]:

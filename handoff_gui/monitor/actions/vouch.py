@@ -1,6 +1,7 @@
-"""Vouch for a payload that has no marker."""
+"""Vouch for a payload that has no marker, or one that is older than the payload."""
 
 import re
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 
@@ -8,20 +9,22 @@ from msgspec.structs import replace
 
 from ...core.describe import read_manifest
 from ...core.entering import reservation_path
+from ...core.entry import join
 from ...core.environment import unique_token
-from ...core.errors import InUse
+from ...core.errors import Denied, InUse
 from ...core.excerpts import last_text
 from ...core.item import Item
 from ...core.manifest import Manifest
 from ...core.moving import require_as_seen
 from ...core.records import encode, write_time
-from ...core.site import Stage
+from ...core.site import Site, Stage
 from ...core.verify import hash_file, verify
 from ..words import duration, exact
 from .markers import marker_path
 from .plans import Context, Need, Step, refuse
 from .selection import Selection
 
+ANOTHERS = "Its marker describes other content. That marker and its key are dropped, and kept in .handoff/retired."
 UNPROVEN = "Only its sender knows that it is complete. A worker will run it as it is."
 
 
@@ -31,6 +34,8 @@ def plan_vouch(selection: Selection) -> list[Step]:
     def objection(item: Item) -> str:
         if item.stage is not Stage.INCOMING or not item.payload or item.temp:
             return "Only a payload in incoming, under its final name, can be vouched for."
+        if hold := snapshot.hold(item):
+            return "" if hold.code == "early-marker" else f"It is not complete: {hold.evidence}."
         return "It has a marker." if item.marker else item.fault.evidence.capitalize() if item.fault else ""
 
     selection.refuse_leases()
@@ -42,6 +47,10 @@ def plan_vouch(selection: Selection) -> list[Step]:
             continue
         if not item.is_folder and site.disk.is_held_open(item.path):
             steps.append(refuse(item, "It is still being written: a program has it open."))
+            continue
+        if item.marker:
+            selection.exhibit += _exhibit(selection, item) if index < 3 else ""
+            steps.append(_renewing(selection, item))
             continue
         staged = snapshot.by_path.get(reservation_path(item.folder, item.name))
         manifest = read_manifest(site.disk, staged.payload)[0] if staged and staged.payload else None
@@ -55,6 +64,31 @@ def plan_vouch(selection: Selection) -> list[Step]:
         run = partial(_mark, selection, item, proven)
         steps.append(Step(item.path, "give it a marker", run, item, "", () if proven else (UNPROVEN,), Need.REASON))
     return steps
+
+
+def _renewing(selection: Selection, item: Item) -> Step:
+    """A marker that contradicts the payload is another delivery's, and so is its key."""
+    is_anothers = verify(selection.site, item, selection.progress).fault is not None
+    warnings = (UNPROVEN, *(ANOTHERS,) * is_anothers)
+    return Step(item.path, "give it a new marker", partial(_renew, item, is_anothers), item, "", warnings, Need.REASON)
+
+
+def _renew(item: Item, is_anothers: bool, context: Context) -> str:
+    site, marker = context.site, item.marker
+    assert marker
+    if not item.is_folder and site.disk.is_held_open(item.path):
+        raise InUse(f"{item.path} is still being written: a program has it open.")
+    require_as_seen(site, item)
+    if not is_anothers:
+        with suppress(Denied):  # only its owner may date a file
+            site.disk.set_time(marker.path, item.written)
+            return item.path
+    content = (b"{}" if marker.size else b"") if is_anothers else site.disk.read(marker.path)
+    kept = site.records(f"retired/{context.shelf.place([marker.name, *(part.name for part in item.companions)])}")
+    for part in (marker, *(item.companions if is_anothers else ())):
+        site.disk.move(part.path, join(kept, part.name), private=True, parents=True)
+    _put_marker(site, replace(item, marker=None), marker.path, content)
+    return item.path
 
 
 def _exhibit(selection: Selection, item: Item) -> str:
@@ -88,6 +122,11 @@ def _mark(selection: Selection, item: Item, staged: Item | None, context: Contex
             if sizes == {0}
             else encode(Manifest(item.name, size, digests["sha256"], None, write_time(site.clock.now())))
         )
+    _put_marker(site, item, path, content)
+    return item.path
+
+
+def _put_marker(site: Site, item: Item, path: str, content: bytes) -> None:
     temp = site.records(f"copies/{unique_token()}.tmp")
     site.disk.create(temp, content, durable=True, parents=True)
     try:
@@ -95,4 +134,3 @@ def _mark(selection: Selection, item: Item, staged: Item | None, context: Contex
         site.disk.move(temp, path)
     finally:
         site.disk.remove(temp)
-    return item.path

@@ -3,34 +3,37 @@
 import hashlib
 import io
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, BinaryIO
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
 from msgspec.structs import replace
 
-from .disk import CHUNK, RECORD_LIMIT, Disk
 from .entering import require_free, reservation_path, reserve
-from .entry import Entry, Kind, join
+from .entry import Kind, join
 from .environment import unique_token
-from .errors import BadInput, Changed, HandoffError, Missing, NameTaken
+from .errors import BadInput, Changed, HandoffError, Missing, NameTaken, Unreachable
 from .manifest import MAX_KEY_LENGTH, Manifest
-from .names import LONGEST_NAME, objection, require_portable
+from .names import require_portable
 from .records import encode, write_time
 from .retry import keep_trying
+from .sending_order import Step, Turn, date_after_the_last
 from .site import Location, Site, Stage
+from .sources import FOLDER_MANIFEST as FOLDER_MANIFEST
+from .sources import Source
 from .verify import folder_hash
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from _typeshed import ReadableBuffer
 
-FOLDER_MANIFEST = "manifest.json"
+T = TypeVar("T")
+Progress = Callable[[int, int], None]
+"""Told the bytes that are copied so far, and the bytes in all."""
 
 
 class _HashingFile(io.RawIOBase):
-    def __init__(self, write: "Callable[[memoryview], None]") -> None:
+    def __init__(self, write: Callable[[memoryview], None]) -> None:
         self._write = write
         self.hash = hashlib.sha256()
         self.size = 0
@@ -49,28 +52,51 @@ class _HashingFile(io.RawIOBase):
 class Delivery:
     """One bundle on its way into `incoming/`."""
 
-    def __init__(self, site: Site, name: str, key: str | None, record_count: int | None, sender: str) -> None:
-        require_name(site, name)
+    def __init__(
+        self, site: Site, name: str, key: str | None, record_count: int | None, sender: str, turn: Turn | None = None
+    ) -> None:
         if key is not None and not (isinstance(key, str) and key.strip() and len(key) <= MAX_KEY_LENGTH):
             raise BadInput(f"A key is text of between 1 and {MAX_KEY_LENGTH} characters.")
         if record_count is not None and not (type(record_count) is int and record_count >= 0):
             raise BadInput(f"A record count is a whole number from 0 up, not {record_count!r}.")
-        if sender:
-            require_name(site, sender, "A sender's folder")
-            if not site.settings.folders.per_sender:
-                raise BadInput(f"{site.root} has no folder for each sender: `per_sender` is not set in its settings.")
-        site.require_site()
         self.site = site
         self.name = name
-        self.folder = join(site.folder(Stage.INCOMING), sender)
-        self.path = join(self.folder, name)
-        self.temp = f"{self.path}.{unique_token()}.tmp"
         self.manifest = Manifest(name, idempotency_key=key or os.urandom(16).hex(), record_count=record_count)
         self._has_key = key is not None
-        self._marker = site.conventions.marker_for(name)
-        if not site.layout.named(self.folder):
-            site.disk.refuse_link(self.path)
-            site.disk.make_folders(self.folder)
+        self._sender = sender
+        self._turn = turn or Turn()
+        self._started = time.monotonic()
+        self._find_place()
+
+    def _find_place(self) -> None:
+        site = self.site
+        site.require_site()  # first, since the settings of a share that was not mounted say nothing
+        require_name(site, self.name)
+        if self._sender:
+            require_name(site, self._sender, "A sender's folder")
+            if not site.settings.folders.per_sender:
+                raise BadInput(f"{site.root} has no folder for each sender: `per_sender` is not set in its settings.")
+        self.folder = join(site.folder(Stage.INCOMING), self._sender)
+        self.path = join(self.folder, self.name)
+        self.temp = f"{self.path}.{unique_token()}.tmp"
+        self._marker = site.conventions.marker_for(self.name)
+        site.disk.refuse_link(self.path)
+
+    def require_name_free(self) -> None:
+        """Spares the making of a payload that would be refused. Only the reservation decides."""
+        reservation = reservation_path("", self.name)
+        require_free(self.site, self.folder, (self.name, self._marker, reservation))
+
+    def _begin(self, create: Callable[[], T]) -> T:
+        """A missing folder was cleaned up, or its share is no longer mounted. Only a fresh look tells which."""
+        for _ in range(3):  # the clean-up may still be running
+            with suppress(Missing):
+                return create()
+            self.site.reload()
+            self._find_place()
+            with suppress(Missing):
+                self.site.disk.make_folders(self.folder)
+        return create()
 
     @contextmanager
     def _writing(self, path: str) -> Iterator[tuple[_HashingFile, BinaryIO]]:
@@ -80,38 +106,69 @@ class Delivery:
                 yield counted, file
 
     @contextmanager
+    def _filling_temp(self) -> Iterator[None]:
+        try:
+            yield
+            with self._turn.at(Step.WRITTEN):  # so that no name is held while an earlier, larger file is copied
+                self._turn.require_wanted()
+        except BaseException:
+            self._discard()
+            raise
+
+    def _is_marked(self) -> bool:
+        if self.site.conventions.complete_when == "marked":
+            return True
+        if self._has_key or self.manifest.record_count is not None:
+            raise BadInput(f"{self.site.root} has no markers, so a file there can carry no key and no record count.")
+        return False
+
+    @contextmanager
     def as_file(self) -> Iterator[BinaryIO]:
-        if not (marked := self.site.conventions.complete_when == "marked"):
-            if self._has_key or self.manifest.record_count is not None:
-                raise BadInput(
-                    f"{self.site.root} has no markers, so a file there can carry no key and no record count."
-                )
-            self.manifest = replace(self.manifest, idempotency_key=None)
-        with self._writing(self.temp) as (counted, file):
+        with self._filling_temp(), ExitStack() as stack:
+            marked, (counted, file) = self._begin(
+                lambda: (self._is_marked(), stack.enter_context(self._writing(self.temp)))
+            )
             yield file
+        if not marked:
+            self.manifest = replace(self.manifest, idempotency_key=None)
         self._complete(counted.size, counted.hash.hexdigest())
         self._reveal(marked)
 
-    def as_folder(self, source: Disk, members: list[Entry]) -> None:
+    def copy_from(self, source: Source, progress: Progress | None = None) -> None:
+        done = 0
+
+        def on_copied(size: int) -> None:
+            nonlocal done
+            self._turn.require_wanted()
+            done += size
+            if progress:
+                progress(done, source.size)
+
+        self._turn.require_wanted()
+        if source.entry.kind is Kind.FOLDER:
+            self._as_folder(source, on_copied)
+        else:
+            with self.as_file() as file:
+                source.copy(source.entry, file, on_copied)
+
+    def _as_folder(self, source: Source, on_copied: Callable[[int], None]) -> None:
         if self.manifest.record_count is not None:
             raise BadInput(f"{self.name} is a folder, and a record count is checked only for a file.")
         disk, listed = self.site.disk, []
-        disk.make_folder(self.temp)
-        try:
-            for member in members:
+        with self._filling_temp():
+            self._begin(lambda: disk.make_folder(self.temp))
+            for member in source.members:
                 if member.kind is Kind.FOLDER:
                     disk.make_folder(join(self.temp, member.path))
                     continue
                 with self._writing(join(self.temp, member.path)) as (counted, file):
-                    _copy(source, member, file)
+                    source.copy(member, file, on_copied)
                 listed.append(Manifest(member.path, counted.size, counted.hash.hexdigest()))
             self.manifest = replace(self.manifest, files=tuple(listed))
             digest = folder_hash((member.file_name or "", member.hash or "") for member in listed)
             self._complete(sum(member.size or 0 for member in listed), digest)
+            # Last, since workers distrust a manifest that is older than its files.
             disk.create(join(self.temp, FOLDER_MANIFEST), encode(self.manifest, indent=None), durable=True)
-        except Exception:
-            self._discard()
-            raise
         self._reveal(marked=False)
 
     def _complete(self, size: int, digest: str) -> None:
@@ -121,12 +178,17 @@ class Delivery:
         disk, reservation = self.site.disk, reservation_path(self.folder, self.name)
         reserved = False
         try:
+            if not disk.stat(self.folder):  # unmounted during the copy, and reserving would make the folder anew
+                raise Unreachable(f"Cannot reach {disk.display(self.folder)}: it has gone, or its share has.")
             content = encode(self.manifest) if marked else encode({"publishing": self.temp})
             reserved = reserve(self.site, self.folder, self.name, content, durable=marked)
             if not reserved:
                 raise NameTaken(f"{disk.display(self.path)} is being published by another sender.")
+            last_part = reservation if marked else self.temp
+            date_after_the_last(self.site, last_part, self._turn, self._started)
             require_free(self.site, self.folder, (self.name, self._marker))
-            disk.move(self.temp, self.path)
+            with nullcontext() if marked else self._turn.at(Step.VISIBLE):
+                disk.move(self.temp, self.path)
         except Missing:
             # Whoever set the temp file aside clears the reservation too, and the name may be someone else's by now.
             raise Changed(f"{disk.display(self.temp)} was set aside before it could be published.") from None
@@ -140,9 +202,11 @@ class Delivery:
         if not marked:
             disk.remove(reservation)
             return
+        marker = join(self.folder, self._marker)
         try:
-            # The marker of the delivery before may linger for a moment while a worker claims it.
-            keep_trying(lambda: disk.move(reservation, join(self.folder, self._marker)), NameTaken, disk.in_use_seconds)
+            with self._turn.at(Step.VISIBLE):
+                # The marker of the delivery before may linger for a moment while a worker claims it.
+                keep_trying(lambda: disk.move(reservation, marker), NameTaken, disk.in_use_seconds)
         except Missing:
             raise Changed(f"{disk.display(self.path)} was delivered, but its marker was set aside.") from None
 
@@ -162,50 +226,6 @@ def require_name(site: Site, name: str, what: str = "A bundle") -> None:
         raise BadInput(f"{what} cannot be named {name!r}: workers would take it for {taken_for}.")
 
 
-def _copy(source: Disk, entry: Entry, file: BinaryIO) -> None:
-    def consume(original: io.FileIO, opened: Entry) -> Entry:
-        while chunk := original.read(min(CHUNK, opened.size + 4096)):
-            file.write(chunk)
-        return opened
-
-    if not source.stream(entry.path, consume).is_same(source.stat(entry.path)):
-        raise Changed(f"{source.display(entry.path)} changed while it was being published.")
-
-
-class Source:
-    """A file or folder to publish, checked before anything is written."""
-
-    def __init__(self, location: Location) -> None:
-        self.name = os.path.basename(os.path.abspath(location))
-        folder, name = os.path.split(os.path.realpath(location))
-        self.disk = Disk(folder)
-        self.members: list[Entry] = []
-        try:
-            if not (entry := self.disk.stat(name)):
-                raise BadInput(f"Cannot publish {os.fspath(location)}: it is not there.")
-            self.entry = entry
-            if entry.kind is Kind.FOLDER:
-                self.disk = Disk(self.disk.display(name))
-                self.members = list(self.disk.walk(""))
-            else:
-                self.disk.stream(name, lambda *_: None)
-        except HandoffError as error:
-            raise BadInput(str(error)) from error
-        self._check_members()
-
-    def _check_members(self) -> None:
-        for member in self.members:
-            why = objection(member.name, LONGEST_NAME)
-            if member.kind in (Kind.LINK, Kind.SPECIAL):
-                why = f"it is a {member.kind}"
-            elif member.path.lower() == FOLDER_MANIFEST:
-                why = "the bundle's own manifest needs that name"
-            if why:
-                raise BadInput(f"Cannot publish {self.disk.display(member.path)}: {why}.")
-        if sum(len(encode(member.path)) + 125 for member in self.members) > RECORD_LIMIT - 8192:
-            raise BadInput(f"Cannot publish {self.disk.root}: its files are too many for a manifest of 1 MB.")
-
-
 def publish(
     site: Site | Location,
     source: Location | Source,
@@ -214,15 +234,15 @@ def publish(
     key: str | None = None,
     record_count: int | None = None,
     sender: str = "",
+    progress: Progress | None = None,
 ) -> Manifest:
-    """Copy a file or a folder into `incoming/`. Raises `NameTaken` while a bundle of that name is waiting."""
+    """Copy a file or a folder into `incoming/`. Raises `NameTaken` while a bundle of that name is waiting.
+
+    `progress(done, total)` is called with byte counts as the copy goes. If it raises, nothing is published.
+    """
     source = source if isinstance(source, Source) else Source(source)
     delivery = Delivery(Site.of(site), name or source.name, key, record_count, sender)
-    if source.entry.kind is Kind.FOLDER:
-        delivery.as_folder(source.disk, source.members)
-    else:
-        with delivery.as_file() as file:
-            _copy(source.disk, source.entry, file)
+    delivery.copy_from(source, progress)
     return delivery.manifest
 
 

@@ -1,10 +1,16 @@
+import errno
 import hashlib
 import json
+import os
+import shutil
 import threading
 
 import pytest
 
 from handoff_gui.core import BadInput, NameTaken, StorageError, publish, publishing
+from handoff_gui.core.disk import CHUNK
+from handoff_gui.core.errors import Changed, NotASite
+from tests.faults.taps import Outage
 from tests.sites import BODY
 
 
@@ -120,3 +126,68 @@ def test_a_site_that_is_not_there_is_not_made(tmp_path, source):
 def test_a_stage_given_for_the_site_is_pointed_out(folder, source):
     with pytest.raises(BadInput, match="one stage of a site"):
         publish(folder / "incoming", source)
+
+
+@pytest.fixture(params=["file", "folder"])
+def either(request, tmp_path):
+    """A source of each kind, of three chunks."""
+    (tmp_path / "batch").mkdir()
+    (tmp_path / "batch/big.csv").write_bytes(bytes(3 * CHUNK))
+    return tmp_path / ("batch" if request.param == "folder" else "batch/big.csv")
+
+
+def test_progress_counts_up_to_the_size(folder, either):
+    told = []
+    publish(folder, either, progress=lambda *figures: told.append(figures))
+    assert told == [(number * CHUNK, 3 * CHUNK) for number in (1, 2, 3)]
+
+
+def test_ctrl_c_during_a_copy_leaves_nothing(folder, either):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        publish(folder, either, progress=interrupt)
+    assert os.listdir(folder / "incoming") == []
+
+
+def test_a_copy_that_is_interrupted_does_not_start_over_into_the_same_file(folder, either):
+    site = folder.site()
+    site.disk.native = Outage(1, length=1, code=errno.EBUSY, hits={"write"})
+    with pytest.raises(Changed):
+        publish(site, either)
+    assert os.listdir(folder / "incoming") == []
+
+
+@pytest.fixture(params=["", "acme"])
+def sender(request, folder):
+    folder.put("handoff.toml", f"[folders]\nper_sender = {'true' if request.param else 'false'}\n")
+    return request.param
+
+
+def test_a_long_lived_site_makes_a_cleaned_up_incoming_again(folder, either, sender):
+    publish(site := folder.site(), either, sender=sender)
+    shutil.rmtree(folder / "incoming")
+    publish(site, either, sender=sender)
+    assert (folder / "incoming" / sender / either.name).exists()
+
+
+def test_a_long_lived_site_writes_nothing_while_its_share_is_unmounted(folder, either, sender, tmp_path):
+    publish(site := folder.site(), either, name="first", sender=sender)
+    folder.root.rename(tmp_path / "away")
+    folder.root.mkdir()
+    for _ in range(2):
+        with pytest.raises(NotASite):
+            publish(site, either, sender=sender)
+    folder.root.rmdir()  # which fails unless it is empty
+    (tmp_path / "away").rename(folder.root)
+    publish(site, either, sender=sender)
+    assert (folder / "incoming" / sender / either.name).exists()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="moves a folder that holds an open file")
+def test_a_share_that_is_unmounted_during_the_copy_gets_nothing_in_its_place(folder, tmp_path):
+    with pytest.raises(StorageError), publishing(folder, "a.csv"):
+        folder.root.rename(tmp_path / "away")
+        folder.root.mkdir()
+    assert os.listdir(folder) == []

@@ -1,17 +1,34 @@
 """`handoff lock`."""
 
-import os
 import signal
-import subprocess
 import sys
 
 import click
 
 from ..core import named_lease
-from ..core.command import Children, find_program
-from ..core.errors import BadInput
+from ..core.children import Children
+from ..core.command import find_program
+from ..core.errors import BadInput, Cancelled
 from ..core.site import Site
 from .options import Seconds, lease_option, on_site
+
+
+class _StopRequests:
+    """Once the command runs, a signal to stop is the command's to act on, and we hold the lease until it has."""
+
+    def __init__(self) -> None:
+        self.passing_on = False
+        self.first: int | None = None
+        for name in ("SIGTERM", "SIGINT", "SIGHUP", "SIGBREAK"):
+            number = getattr(signal, name, None)
+            if number and signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                signal.signal(number, self._note)
+
+    def _note(self, number: int, _: object) -> None:
+        # Only a second Ctrl+C is impatience: timeout(1) sends SIGTERM twice.
+        if not self.passing_on or (self.first and number == signal.SIGINT):
+            raise KeyboardInterrupt
+        self.first = self.first or number
 
 
 @click.command()
@@ -24,17 +41,25 @@ from .options import Seconds, lease_option, on_site
 def lock(site: Site, name: str, command: tuple[str, ...], owner: str | None, wait: float, lease: float) -> None:
     """Run COMMAND under a named lease.
 
-    Exits with COMMAND's code. If the lease is held, COMMAND does not run; if it is lost, COMMAND is ended.
-    Both exit 1.
+    Exits with COMMAND's code. If the lease is held, COMMAND does not run. If it is lost, or cannot be renewed before
+    it lapses, COMMAND is killed. Both exit 1.
+
+    SIGTERM and Ctrl+C are passed on, and COMMAND has 10 seconds to clean up. What COMMAND starts ends with it.
     """
-    program, children = find_program(command), Children()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the lease is released
+    program, children, requests = find_program(command), Children(), _StopRequests()
     with named_lease.lock(site, name, owner=owner, lease=lease, wait=wait, on_loss=children.end) as held:
+        requests.passing_on = True
         try:
-            variables = os.environ | {"HANDOFF_GENERATION": str(held.generation)}
-            # In its own process group, a command that read the terminal would be stopped by it.
-            stdin = subprocess.DEVNULL if sys.stdin is None or sys.stdin.isatty() else None
-            code = children.wait(children.start([program, *command[1:]], variables, stdin))
+            code, _ = children.run(
+                [program, *command[1:]],
+                {"HANDOFF_GENERATION": str(held.generation)},
+                # In its own process group, a command that read the terminal would be stopped by it.
+                no_input=sys.stdin is None or sys.stdin.isatty(),
+                stop_signal=lambda: requests.first,
+            )
+        except Cancelled:
+            held.check()  # says why
+            raise
         except OSError as error:
             raise BadInput(f"Cannot run {command[0]}: {error.strerror}.") from error
         finally:

@@ -7,13 +7,14 @@ from contextlib import closing, suppress
 
 import click
 
+from ..core.children import TIME_TO_CLEAN_UP
 from ..core.command import Command
 from ..core.errors import StorageError
 from ..core.processing import Outcome
 from ..core.site import Site
 from ..core.worker import MAX_JOBS, Worker
 from ..monitor.words import printable
-from .options import lease_option, on_site
+from .options import Seconds, lease_option, on_site
 
 
 class _Lines(logging.Handler):
@@ -33,17 +34,35 @@ class _Lines(logging.Handler):
 @click.option("--jobs", type=click.IntRange(1, MAX_JOBS), default=1, show_default=True, help="Bundles at once.")
 @lease_option
 @click.option("--safe-to-repeat", is_flag=True, help="Running COMMAND twice does no harm, so nothing is left in doubt.")
+@click.option(
+    "--time-limit",
+    type=Seconds(min=0, min_open=True),
+    help=f"Ask COMMAND to stop after this long on one bundle, and kill it {TIME_TO_CLEAN_UP:g} seconds later.",
+)
 def work(
-    site: Site, command: tuple[str, ...], name: str, drain: bool, jobs: int, lease: float, safe_to_repeat: bool
+    site: Site,
+    command: tuple[str, ...],
+    name: str,
+    drain: bool,
+    jobs: int,
+    lease: float,
+    safe_to_repeat: bool,
+    time_limit: float | None,
 ) -> None:
     """Run COMMAND on each ready bundle.
 
-    {} in an ARG becomes the payload's path; no shell is involved. Exit 0 archives the bundle, and anything else
-    moves it to error.
+    {} in an ARG becomes the payload's path; no shell is involved. What COMMAND starts ends with it.
+
+    \b
+    How COMMAND ends decides where the bundle goes:
+      exit 0                           archive
+      exit 75, or it cannot start      back to incoming: nothing was done, try later
+      a signal, or --time-limit        in doubt, unless --safe-to-repeat
+      any other exit code, or a crash  error
     """
     log, lines = logging.getLogger("handoff"), _Lines()
     log.setLevel(logging.INFO)
-    with closing(Command(command, echo=sys.stdout.buffer)) as handler:
+    with closing(Command(command, echo=sys.stdout.buffer, time_limit=time_limit)) as handler:
         worker = Worker(
             *(site, handler),
             name=name,

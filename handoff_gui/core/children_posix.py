@@ -1,58 +1,83 @@
-"""Child processes that end when we do, however we die."""
+"""One command at a time, with all that it starts, run through a keeper: a process that outlasts us to end them."""
 
+import errno
+import os
+import select
+import signal
+import socket
 import subprocess
 import sys
-import threading
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import IO
 
-from .errors import Cancelled
+from . import keeper
 
 assert sys.platform != "win32"
 
-Stream = IO[bytes] | int | None
+_KEEPERS_LAST_WORK = 3.0
 
 
-class Children:
-    """They share a process group with a shell that waits for our end of a pipe to close, and then kills the group.
-
-    Being in their own group, they also miss the terminal's Ctrl+C, and can finish their bundle.
-    """
+class Family:
+    """Only `abort` may be called from a second thread."""
 
     def __init__(self) -> None:
-        self.ended = False
-        self._guard: subprocess.Popen[bytes] | None = None
-        self._lock = threading.RLock()
-
-    def start(
-        self, command: Sequence[str], environment: Mapping[str, str], stdin: Stream = None, output: Stream = None
-    ) -> "subprocess.Popen[bytes]":
-        with self._lock:
-            if self.ended:
-                raise Cancelled("The handler was not started.")
-            if not self._guard or self._guard.poll() is not None:
-                self._close_guard()
-                script = "trap '' HUP INT TERM; read _; kill -KILL 0"
-                self._guard = subprocess.Popen(["/bin/sh", "-c", script], stdin=subprocess.PIPE, process_group=0)
-            group = self._guard.pid
-            return subprocess.Popen(
-                command, env=environment, stdin=stdin, stdout=output, stderr=output, process_group=group
-            )
-
-    def wait(self, child: "subprocess.Popen[bytes]") -> int:
+        self._channel, theirs = socket.socketpair()
+        self._answer = select.poll()
+        self._answer.register(self._channel, select.POLLIN)
+        self._spent = False
+        with theirs:
+            try:
+                for end in (self._channel, theirs):
+                    end.setblocking(True)  # whatever the program's default timeout
+                # In a group of its own, so that a SIGKILL for our whole group leaves it to do its work.
+                program = [sys.executable, "-I", "-S", keeper.__file__, str(theirs.fileno())]
+                self._keeper = subprocess.Popen(program, pass_fds=[theirs.fileno()], process_group=0)
+            except BaseException:
+                self._channel.close()
+                raise
         try:
-            return child.wait()
-        except KeyboardInterrupt:
-            self.end()
-            child.wait()
+            if not keeper.receive(self._channel)[0]:
+                raise OSError(errno.ECHILD, "the process that should watch it did not start")
+            keeper.send(self._channel, tuple(os.environb.items()))
+        except BaseException:
+            self.close()
             raise
 
-    def end(self) -> None:
-        with self._lock:
-            self.ended = True
-            self._close_guard()
+    def can_start(self) -> bool:
+        return not (self._spent or self._answer.poll(0))  # an idle keeper says nothing, unless it has died
 
-    def _close_guard(self) -> None:
-        if self._guard:
-            self._guard.communicate()
-            self._guard = None
+    def start(
+        self, command: Sequence[str], variables: Mapping[str, str], no_input: bool, output: IO[bytes] | None
+    ) -> None:
+        words = [os.fsencode(word) for word in command]
+        added = {os.fsencode(name): os.fsencode(value) for name, value in variables.items()}
+        if any(b"\0" in each for each in (*words, *added.values())):
+            raise ValueError("embedded null byte")
+        keeper.send(self._channel, (keeper.START, words, added, no_input), output.fileno() if output else None)
+
+    def wait(self, seconds: float) -> int | None:
+        """The exit code, once all has ended. Raises `OSError` if the command turns out not to have started."""
+        if not self._answer.poll(seconds * 1000):
+            return None
+        # A keeper that was killed says nothing, and takes the command along.
+        kind, number = keeper.receive(self._channel)[0] or (keeper.ENDED_LAST, -signal.SIGKILL)
+        if kind == keeper.NOT_STARTED:
+            raise OSError(number, os.strerror(number))
+        self._spent = kind == keeper.ENDED_LAST
+        return int(number)
+
+    def ask_to_stop(self, number: int) -> None:
+        with suppress(ConnectionError):
+            keeper.send(self._channel, (keeper.SIGNAL, int(number)))
+
+    def abort(self) -> None:
+        self._spent = True
+        with suppress(OSError):
+            self._channel.shutdown(socket.SHUT_WR)
+
+    def close(self) -> None:
+        self.abort()
+        self._channel.close()
+        with suppress(subprocess.TimeoutExpired):  # it may be stuck starting a program from a dead share
+            self._keeper.wait(_KEEPERS_LAST_WORK)

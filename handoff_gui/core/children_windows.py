@@ -1,27 +1,31 @@
-"""Child processes that end when we do, however we die."""
+"""One command at a time, with all that it starts, in a job object: Windows ends that when our handle to it closes."""
 
 import ctypes
+import os
 import struct
 import subprocess
 import sys
-import threading
-import weakref
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from ctypes import wintypes
 from typing import IO
 
 from .command_line_windows import command_line
-from .errors import Cancelled
 
 assert sys.platform == "win32"
 
-Stream = IO[bytes] | int | None
+_ACCOUNTING, _EXTENDED_LIMITS, _KILL_ON_JOB_CLOSE, _CREATE_SUSPENDED, _CTRL_BREAK = 1, 9, 0x2000, 0x4, 1
+_LINGER = 0.25
+"""For what a command leaves to finish by itself."""
+_DYING = 2.0
+"""An ended process keeps its files open until it is gone, and one that is stuck in a dead share may never be."""
 
-_EXTENDED_LIMITS, _KILL_ON_JOB_CLOSE, _CREATE_SUSPENDED = 9, 0x2000, 0x4
 _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
 _kernel.CreateJobObjectW.restype = wintypes.HANDLE
-_kernel.SetInformationJobObject.argtypes = (wintypes.HANDLE, ctypes.c_int, wintypes.LPVOID, wintypes.DWORD)
+_information = (wintypes.HANDLE, ctypes.c_int, wintypes.LPVOID, wintypes.DWORD)
+_kernel.SetInformationJobObject.argtypes = _information
+_kernel.QueryInformationJobObject.argtypes = (*_information, wintypes.LPVOID)
 _kernel.AssignProcessToJobObject.argtypes = (wintypes.HANDLE, wintypes.HANDLE)
 _kernel.TerminateJobObject.argtypes = (wintypes.HANDLE, wintypes.UINT)
 _kernel.CloseHandle.argtypes = (wintypes.HANDLE,)
@@ -29,50 +33,85 @@ _resume = ctypes.WinDLL("ntdll").NtResumeProcess
 _resume.argtypes = (wintypes.HANDLE,)
 
 
-class Children:
-    """They live in a job object, which Windows ends when our handle to it closes."""
+def _shares_our_console(pid: int) -> bool:
+    pids = (wintypes.DWORD * 4096)()
+    return pid in pids[: _kernel.GetConsoleProcessList(pids, len(pids))]
+
+
+class Family:
+    """Only `abort` may be called from a second thread."""
 
     def __init__(self) -> None:
-        self.ended = False
-        self._lock = threading.RLock()
+        self._child: subprocess.Popen[bytes] | None = None
+        self._asked_to_stop = self._aborted = False
         self._job = _kernel.CreateJobObjectW(None, None)
         limits = struct.pack("16xI124x", _KILL_ON_JOB_CLOSE)
         if not (self._job and _kernel.SetInformationJobObject(self._job, _EXTENDED_LIMITS, limits, len(limits))):
-            raise ctypes.WinError(ctypes.get_last_error())
-        weakref.finalize(self, _kernel.CloseHandle, self._job)
+            error = ctypes.WinError(ctypes.get_last_error())
+            _kernel.CloseHandle(self._job)
+            raise error
+
+    def can_start(self) -> bool:
+        return not self._child  # a job object is cheap, so each command gets a new one
 
     def start(
-        self, command: Sequence[str], environment: Mapping[str, str], stdin: Stream = None, output: Stream = None
-    ) -> "subprocess.Popen[bytes]":
+        self, command: Sequence[str], variables: Mapping[str, str], no_input: bool, output: IO[bytes] | None
+    ) -> None:
         # Suspended, so that it starts nothing outside the job; in its own group, so that it misses Ctrl+C.
         flags = _CREATE_SUSPENDED | subprocess.CREATE_NEW_PROCESS_GROUP
-        line, variables = command_line(command)
-        with self._lock:
-            if self.ended:
-                raise Cancelled("The handler was not started.")
-            child = subprocess.Popen(
-                line, env={**environment, **variables}, stdin=stdin, stdout=output, stderr=output, creationflags=flags
-            )
-            handle = int(child._handle)  # type: ignore[attr-defined]
-            if not _kernel.AssignProcessToJobObject(self._job, handle):  # it could outlive our lease
-                error = ctypes.WinError(ctypes.get_last_error())
-                child.kill()
-                child.wait()
-                raise error
-            _resume(handle)
-            return child
-
-    def wait(self, child: "subprocess.Popen[bytes]") -> int:
-        try:
-            while True:
-                with suppress(subprocess.TimeoutExpired):
-                    return child.wait(0.2)  # in steps, because Windows delivers no Ctrl+C during a wait
-        except KeyboardInterrupt:
-            self.end()
+        line, arguments = command_line(command)
+        environment, stdin = {**os.environ, **variables, **arguments}, subprocess.DEVNULL if no_input else None
+        child = subprocess.Popen(line, env=environment, stdin=stdin, stdout=output, stderr=output, creationflags=flags)
+        handle = int(child._handle)  # type: ignore[attr-defined]
+        if not _kernel.AssignProcessToJobObject(self._job, handle):  # it could outlive our lease
+            error = ctypes.WinError(ctypes.get_last_error())
+            child.kill()
             child.wait()
-            raise
+            raise error
+        self._child = child
+        if self._aborted:  # while the job was still empty
+            self.abort()
+        else:
+            _resume(handle)
 
-    def end(self) -> None:
-        with self._lock:
-            self.ended = True
-            _kernel.TerminateJobObject(self._job, 1)
+    def wait(self, seconds: float) -> int | None:
+        """The exit code, once the command has ended. `close` ends what it has left."""
+        assert self._child
+        try:
+            code = self._child.wait(seconds)
+        except subprocess.TimeoutExpired:
+            return None
+        if self._asked_to_stop:  # what it started may still be cleaning up
+            return code if self._empties_within(seconds) else None
+        self._empties_within(_LINGER)
+        return code
+
+    def _empties_within(self, seconds: float) -> bool:
+        deadline, counts = time.monotonic() + seconds, ctypes.create_string_buffer(48)
+        while _kernel.QueryInformationJobObject(self._job, _ACCOUNTING, counts, len(counts), None):
+            (active,) = struct.unpack("40xI4x", counts.raw)
+            if not active:
+                break
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(0.002)
+        return True
+
+    def ask_to_stop(self, number: int) -> None:
+        """Ctrl+Break is the only request that reaches one group. What cannot be asked is ended."""
+        assert self._child
+        self._asked_to_stop, pid = True, self._child.pid
+        if not (_shares_our_console(pid) and _kernel.GenerateConsoleCtrlEvent(_CTRL_BREAK, pid)):
+            self.abort()
+
+    def abort(self) -> None:
+        self._aborted = True
+        _kernel.TerminateJobObject(self._job, 1)
+
+    def close(self) -> None:
+        self.abort()
+        self._empties_within(_DYING)
+        if self._child:
+            with suppress(subprocess.TimeoutExpired):
+                self._child.wait(_DYING)
+        _kernel.CloseHandle(self._job)

@@ -1,23 +1,22 @@
 """A handler that runs a command, with no shell."""
 
+import math
 import os
 import shutil
-import subprocess
+import signal
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import IO
 
-from .errors import BadInput, Cancelled, HandlerFailed
+from .children import Children, Ending
+from .errors import BadInput, Cancelled, HandlerFailed, HandlerStopped, TryLater
 from .excerpts import tail_of, telling_line
+from .exit_codes import TRY_LATER, in_words, was_stopped
 from .processing import Job
-
-if sys.platform == "win32":
-    from .children_windows import Children as Children
-else:
-    from .children_posix import Children as Children
 
 
 def find_program(command: Sequence[str]) -> str:
@@ -40,43 +39,69 @@ def _find_on_windows(name: str) -> str | None:
     return program
 
 
-def _ending(code: int) -> str:
-    if code < 0:
-        return f"killed by signal {-code}"
-    return f"exit code {code}" if code < 1 << 31 else f"exit code 0x{code:08X}"  # as Windows documents its crashes
-
-
 class Command:
-    """`{}` in an argument becomes the payload's path. The processes that it starts end when it is closed, or dies."""
+    """`{}` in an argument becomes the payload's path. What a run starts ends with it, and when we close or die.
 
-    def __init__(self, command: Sequence[str], echo: IO[bytes] | None = None) -> None:
+    A call raises `TryLater` if the command exits 75 or cannot be started, `HandlerStopped` if a signal from outside
+    or `time_limit` ended it, `Cancelled` if `close` did, and `HandlerFailed` for any other code but 0.
+    """
+
+    def __init__(self, command: Sequence[str], echo: IO[bytes] | None = None, time_limit: float | None = None) -> None:
+        if time_limit is not None and not time_limit > 0:
+            raise BadInput(f"A time limit must be more than 0 seconds, not {time_limit:g}.")
         self._program = find_program(command)
         self._arguments = list(command[1:])
+        self._time_limit = time_limit or math.inf
         self._echo = echo
         self._echo_lock = threading.Lock()
         self._children = Children()
 
     def __call__(self, job: Job) -> None:
-        arguments = [argument.replace("{}", str(job.path)) for argument in self._arguments]
-        key = (job.key or "").replace("\0", "")
-        variables = {"HANDOFF_PATH": str(job.path), "HANDOFF_KEY": key, "HANDOFF_ATTEMPT": str(job.attempt)}
-        with tempfile.TemporaryFile() as output:
-            child = self._children.start(
-                [self._program, *arguments], os.environ | variables, subprocess.DEVNULL, output
-            )
-            code = self._children.wait(child)
+        try:
+            output = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        except OSError as error:
+            raise self._not_started(f"no file can be made for its output ({error.strerror})") from error
+        with output:
+            ending = self._run(job, output)
             length = output.seek(0, os.SEEK_END)
             if length and self._echo:
                 with self._echo_lock, suppress(OSError):  # a closed pipe or a full log is no failure of the bundle
                     output.seek(0)
                     shutil.copyfileobj(output, self._echo)
                     self._echo.flush()
-            if code and self._children.ended:
-                raise Cancelled("The handler was stopped.")
-            if code:
-                text = tail_of(output, length)
-                line, ending = telling_line(text), _ending(code)
-                raise HandlerFailed(f"{line} ({ending})" if line else ending, text)
+            if ending.code or ending.asked_to_stop:
+                raise self._error(ending, tail_of(output, length))
+
+    def _run(self, job: Job, output: IO[bytes]) -> Ending:
+        path, key = str(job.path), (job.key or "").replace("\0", "")
+        command = [self._program, *(argument.replace("{}", path) for argument in self._arguments)]
+        variables = {"HANDOFF_PATH": path, "HANDOFF_KEY": key, "HANDOFF_ATTEMPT": str(job.attempt)}
+        deadline = time.monotonic() + self._time_limit
+
+        def stop_signal() -> int | None:
+            return signal.SIGTERM if time.monotonic() >= deadline else None
+
+        try:
+            return self._children.run(command, variables, output=output, stop_signal=stop_signal)
+        except OSError as error:
+            raise self._not_started(error.strerror or str(error)) from error
+
+    def _not_started(self, cause: str) -> Cancelled | TryLater:
+        if self._children.ended:
+            return Cancelled("The handler was not started.")
+        return TryLater(f"Cannot start {self._program}: {cause.rstrip('.')}.")
+
+    def _error(self, ending: Ending, output: str) -> Exception:
+        if self._children.ended:
+            return Cancelled("The handler was stopped.")
+        if ending.asked_to_stop:  # whatever its code: a script that traps the signal often exits 0
+            return HandlerStopped(f"The handler was stopped at its time limit of {self._time_limit:g} seconds.")
+        line, how = telling_line(output), in_words(ending.code)
+        if was_stopped(ending.code):
+            return HandlerStopped(f"The handler was stopped from outside ({how}).")
+        if ending.code == TRY_LATER:
+            return TryLater(line or f"The handler asked to try later ({how}).")
+        return HandlerFailed(f"{line} ({how})" if line else how, output)
 
     def close(self) -> None:
         self._children.end()

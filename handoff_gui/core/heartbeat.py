@@ -41,7 +41,7 @@ class Heartbeat:
                 return
             except HandoffError as error:
                 log.debug("A renewal failed: %s", error)
-                pause = min(self._interval, 1.0)
+                pause = min(self._interval / 5, 1.0)
 
     def beat_now(self) -> None:
         self._woken.set()

@@ -4,6 +4,7 @@ It belongs to whoever exclusively created the highest numbered generation under 
 never deleted, so no number is won twice. `NAME.lock.json` is the copy that people and other programs see.
 """
 
+import math
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -11,8 +12,9 @@ from contextlib import contextmanager, suppress
 from msgspec.structs import replace
 
 from .environment import unique_token
-from .errors import Changed, HandoffError, LeaseHeld, LeaseLost, Missing, NameTaken
-from .heartbeat import DEFAULT_TERM, Heartbeat, require_term
+from .errors import Changed, LeaseHeld, LeaseLost, Missing, NameTaken
+from .heartbeat import DEFAULT_TERM, require_term
+from .holding import MARGIN, Holding
 from .lease import Lease, LeaseState, lease_content, reread_lease
 from .names import require_portable
 from .retire import require_unchanged, retire
@@ -37,16 +39,34 @@ class NamedLease:
         self._copy = name + SUFFIX
         self._acquired = site.clock.now()
         self._written = (0.0, 0.0)
+        self.renewed = (math.inf, math.inf)
+        """When the last renewal that went through began, on the wall clock and the monotonic one."""
+        self._gave_up = False
         self._watched: dict[str, tuple[Lease, float]] = {}
 
+    def time_left(self) -> float:
+        """Until we must give up, unless a renewal goes through. No grace counts: a rival may have been given none."""
+        return self.renewed[1] + self.term * (1 - MARGIN) - self.site.clock.monotonic()
+
     def check(self) -> None:
-        """Raise `LeaseLost` if the lease has passed to someone else."""
+        """Raise `LeaseLost` if the lease has passed to someone else, or is about to for want of a renewal."""
+        if self.time_left() <= 0:
+            self.give_up()
+        self._require_not_lost()
+
+    def give_up(self) -> None:
+        if not self.lost.is_set():
+            self._gave_up = True
+            self.lost.set()
+
+    def _require_not_lost(self) -> None:
         if self.lost.is_set():
             raise self._loss()
 
     def _loss(self) -> LeaseLost:
         self.lost.set()
-        return LeaseLost(f"{self.owner} lost its lease on {self.site.disk.display(self._copy)}.")
+        why = ": it could not be renewed in time" if self._gave_up else ""
+        return LeaseLost(f"{self.owner} lost its lease on {self.site.disk.display(self._copy)}{why}.")
 
     def _record(self, generation: int) -> str:
         return self.site.records(f"leases/{self.name.casefold()}/{generation}.json")
@@ -111,6 +131,8 @@ class NamedLease:
             raise self._held_by(record.owner)
 
     def acquire(self) -> None:
+        self.site.reload()  # the share may have been unmounted since the last try
+        self.site.require_site()
         now = self.site.server_time()
         latest = self._latest()
         self._require_free(latest, now)
@@ -145,11 +167,12 @@ class NamedLease:
 
     def renew(self) -> None:
         disk, started = self.site.disk, self._instant()
-        self.check()
+        self._require_not_lost()
         try:
             disk.rewrite(self._record(self.generation), self._content(self.generation))
         except Missing:
             raise self._loss() from None
+        self._require_not_lost()  # we may have given up while that write hung
         # Measured after the write, and on both clocks because one stands still while a machine sleeps.
         if max(now - then for now, then in zip(self._instant(), self._written, strict=True)) >= self.term:
             if not self._win(self.generation + 1):  # a rival may have seen it stale, so win it again
@@ -159,6 +182,7 @@ class NamedLease:
         else:
             self._written = started
         self._renew_copy()
+        self.renewed = started  # only now, since an operator's release goes by the copy
 
     def _renew_copy(self) -> None:
         disk, content = self.site.disk, self._content(self.generation)
@@ -213,20 +237,17 @@ def lock(
     """Hold a named lease for the length of a `with` block.
 
     Raises `LeaseHeld` if someone else still has it after `wait` seconds, and `LeaseLost` at the end of a block
-    during which it passed to someone else.
+    during which it was lost. A lease that cannot be renewed counts as lost a tenth of its term before anyone else
+    could take it: `lost` is then set, `check` raises, and `on_loss` is called from another thread.
     """
     held = NamedLease(Site.of(site), name, owner, lease)
     keep_trying(held.acquire, LeaseHeld, wait)
-    heartbeat = Heartbeat(held.renew, lease, lambda _: on_loss() if on_loss else None)
+    holding = Holding(held, on_loss)
     try:
+        held.check()
         yield held
+        held.check()
     except BaseException:
-        heartbeat.stop()
-        with suppress(HandoffError):  # the job's own error matters more, and the lease will lapse
-            held.release()
+        holding.abandon()
         raise
-    heartbeat.stop()
-    try:
-        held.renew()
-    finally:
-        held.release()
+    holding.finish()

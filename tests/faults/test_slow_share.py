@@ -12,6 +12,7 @@ import pytest
 
 from tests.faults.world import World
 from tests.sites import HANDOFF, PROJECT, handoff
+from tests.windows.system import eventually
 
 pytestmark = pytest.mark.skipif("SHARE_PID" not in os.environ, reason="needs a share at $SHARE that can be cut off")
 OUTAGES = {"hangs": ("SIGSTOP", "SIGCONT"), "fails": ("SIGUSR1", "SIGUSR1")}
@@ -61,3 +62,23 @@ def test_two_workers_wait_through_an_outage_longer_than_their_leases_and_run_eac
             time.sleep(3)
     assert (one.returncode, other.returncode) == (0, 0)
     assert sorted(log.read_text().split()) == world.names("archive") == names
+
+
+@pytest.mark.parametrize("kind", OUTAGES)
+def test_lock_outlasts_a_short_outage_and_in_a_long_one_ends_its_command_and_exits(world, tmp_path, kind):
+    pid = tmp_path / "pid"
+    job = ["sh", "-c", 'echo $$ >"$0.new"; mv "$0.new" "$0"; exec sleep 100', str(pid)]
+    command = [*HANDOFF, "lock", str(world), "nightly", "--lease", "3", "--grace", "0", "--", *job]
+    with subprocess.Popen(command, cwd=PROJECT) as holder:
+        try:
+            eventually(pid.exists)
+            with outage(kind):
+                time.sleep(1.3)
+            time.sleep(2.5)
+            assert holder.poll() is None
+            with outage(kind):
+                assert holder.wait(20) == 1
+                with pytest.raises(ProcessLookupError):
+                    os.kill(int(pid.read_text()), 0)
+        finally:
+            holder.kill()

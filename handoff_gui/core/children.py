@@ -34,7 +34,8 @@ class Children:
         self.ended = False
         self._idle: list[Family] = []
         self._busy: set[Family] = set()
-        self._lock = threading.Condition()
+        self._lock = threading.RLock()
+        self._one_has_ended = threading.Condition(self._lock)
 
     def run(
         self,
@@ -64,7 +65,7 @@ class Children:
             with self._lock:
                 self._busy.discard(family)
                 if self.ended:
-                    self._lock.notify_all()
+                    self._one_has_ended.notify_all()
                 if kept := at_rest and not self.ended and family.can_start():
                     self._idle.append(family)
             if not kept:
@@ -97,6 +98,7 @@ class Children:
             idle, self._idle = self._idle, []
             for family in (*self._busy, *idle):
                 family.abort()
-            self._lock.wait_for(lambda: not self._busy, _TIME_TO_DIE)  # our caller gives up its lease next
+            # Our caller gives up its lease next.
+            self._one_has_ended.wait_for(lambda: not self._busy, _TIME_TO_DIE)
         for family in idle:
             family.close()

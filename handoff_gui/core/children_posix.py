@@ -16,6 +16,7 @@ from . import keeper
 assert sys.platform != "win32"
 
 _KEEPERS_LAST_WORK = 3.0
+_AS_A_PATH = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 
 
 class Family:
@@ -26,6 +27,7 @@ class Family:
         self._answer = select.poll()
         self._answer.register(self._channel, select.POLLIN)
         self._spent = False
+        self._streams: tuple[bool, IO[bytes] | None] = False, None
         with theirs:
             try:
                 for end in (self._channel, theirs):
@@ -37,7 +39,7 @@ class Family:
                 self._channel.close()
                 raise
         try:
-            if not keeper.receive(self._channel)[0]:
+            if not keeper.receive(self._channel):
                 raise OSError(errno.ECHILD, "the process that should watch it did not start")
             keeper.send(self._channel, tuple(os.environb.items()))
         except BaseException:
@@ -50,18 +52,20 @@ class Family:
     def start(
         self, command: Sequence[str], variables: Mapping[str, str], no_input: bool, output: IO[bytes] | None
     ) -> None:
-        words = [os.fsencode(word) for word in command]
-        added = {os.fsencode(name): os.fsencode(value) for name, value in variables.items()}
-        if any(b"\0" in each for each in (*words, *added.values())):
-            raise ValueError("embedded null byte")
-        keeper.send(self._channel, (keeper.START, words, added, no_input), output.fileno() if output else None)
+        if self._streams != (no_input, output):
+            self._streams = no_input, output
+            keeper.send(self._channel, (keeper.STREAMS, no_input, output is not None))
+            if output:
+                socket.send_fds(self._channel, [b"."], [output.fileno()])
+        added = {name.encode(): value.encode(*_AS_A_PATH) for name, value in variables.items()}
+        keeper.send(self._channel, (keeper.START, [word.encode(*_AS_A_PATH) for word in command], added))
 
     def wait(self, seconds: float) -> int | None:
         """The exit code, once all has ended. Raises `OSError` if the command turns out not to have started."""
         if not self._answer.poll(seconds * 1000):
             return None
         # A keeper that was killed says nothing, and takes the command along.
-        kind, number = keeper.receive(self._channel)[0] or (keeper.ENDED_LAST, -signal.SIGKILL)
+        kind, number = keeper.receive(self._channel) or (keeper.ENDED_LAST, -signal.SIGKILL)
         if kind == keeper.NOT_STARTED:
             raise OSError(number, os.strerror(number))
         self._spent = kind == keeper.ENDED_LAST

@@ -55,13 +55,12 @@ class Command:
         self._echo = echo
         self._echo_lock = threading.Lock()
         self._children = Children()
+        self._unused_outputs: list[IO[bytes]] = []
+        self._outputs_lock = threading.Lock()
 
     def __call__(self, job: Job) -> None:
+        output, length = self._empty_file(), None
         try:
-            output = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-        except OSError as error:
-            raise self._not_started(f"no file can be made for its output ({error.strerror})") from error
-        with output:
             ending = self._run(job, output)
             length = output.seek(0, os.SEEK_END)
             if length and self._echo:
@@ -71,6 +70,25 @@ class Command:
                     self._echo.flush()
             if ending.code or ending.asked_to_stop:
                 raise self._error(ending, tail_of(output, length))
+        finally:
+            self._put_away(output, is_unused=length == 0)
+
+    def _empty_file(self) -> IO[bytes]:
+        with self._outputs_lock:
+            if self._unused_outputs:
+                return self._unused_outputs.pop()
+        try:
+            return tempfile.TemporaryFile(buffering=0)
+        except OSError as error:
+            raise self._not_started(f"no file can be made for its output ({error.strerror})") from error
+
+    def _put_away(self, output: IO[bytes], is_unused: bool) -> None:
+        with self._outputs_lock:
+            if is_unused and not self._children.ended:
+                self._unused_outputs.append(output)
+                return
+        with suppress(OSError), output:
+            output.truncate(0)  # gives its room back now, though an idle keeper still has it open
 
     def _run(self, job: Job, output: IO[bytes]) -> Ending:
         path, key = str(job.path), (job.key or "").replace("\0", "")
@@ -105,3 +123,6 @@ class Command:
 
     def close(self) -> None:
         self._children.end()
+        with self._outputs_lock:
+            while self._unused_outputs:
+                self._unused_outputs.pop().close()

@@ -6,6 +6,7 @@ so no new process group or session hides a process from it. Elsewhere it reaches
 
 from __future__ import annotations
 
+import errno
 import fcntl
 import marshal
 import os
@@ -22,10 +23,11 @@ if TYPE_CHECKING:
 
 assert sys.platform != "win32"
 
-START, SIGNAL, READY, NOT_STARTED, ENDED, ENDED_LAST = range(6)
+STREAMS, START, SIGNAL, READY, NOT_STARTED, ENDED, ENDED_LAST = range(7)
 """What a message starts with. After `ENDED_LAST` the keeper exits, as it is left with a process that would not die."""
 
 _LENGTH = 4
+_KILL, _IGNORED_BY_PYTHON = int(signal.SIGKILL), (int(signal.SIGPIPE), int(signal.SIGXFSZ))
 _SET_CHILD_SUBREAPER = 36
 _LINGER = 0.25
 """For what a command leaves to finish by itself, such as the tee of `exec > >(tee log)`."""
@@ -33,23 +35,20 @@ _DYING = 2.0
 """A killed process runs no more, but one that is stuck in a dead share may never be gone."""
 
 
-def send(channel: socket.socket, message: tuple[Any, ...], descriptor: int | None = None) -> None:
+def send(channel: socket.socket, message: tuple[Any, ...]) -> None:
     body = marshal.dumps(message)
-    data = len(body).to_bytes(_LENGTH) + body
-    sent = 0 if descriptor is None else socket.send_fds(channel, [data], [descriptor])
-    if sent < len(data):
-        channel.sendall(data[sent:])
+    channel.sendall(len(body).to_bytes(_LENGTH) + body)
 
 
-def receive(channel: socket.socket) -> tuple[tuple[Any, ...], list[int]]:
-    """The next message and its descriptors. The message is empty once the other end is gone."""
-    with suppress(ConnectionError, EOFError):
-        length, descriptors, _, _ = socket.recv_fds(channel, _LENGTH, 1)
-        body, size = b"", int.from_bytes(length)
+def receive(channel: socket.socket) -> Any:
+    """The next message, which is empty once the other end is gone."""
+    try:
+        body, size = b"", int.from_bytes(channel.recv(_LENGTH, socket.MSG_WAITALL))
         while len(body) < size and (more := channel.recv(size - len(body))):
             body += more
-        return marshal.loads(body), descriptors
-    return (), []
+        return marshal.loads(body)
+    except (ConnectionError, EOFError):
+        return ()
 
 
 def _descendants() -> list[tuple[int, int]]:
@@ -72,12 +71,13 @@ def _signal(targets: list[int], number: int) -> None:
             os.kill(target, number)
 
 
-def _adopt_orphans() -> None:
+def _adopt_orphans() -> bool:
     if sys.platform == "linux":
         with suppress(ImportError):  # Python can be built without it
             import ctypes
 
-            ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+            return not ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+    return False
 
 
 def _make_tripwire() -> tuple[int, ...]:
@@ -95,7 +95,10 @@ class _Keeper:
         self._channel = channel
         self._pid = 0
         self._code: int | None = None
+        self._output: list[int] = []
+        self._streams: list[tuple[Any, ...]] = []
         self._tripwire = _make_tripwire()
+        self._adopts_orphans = _adopt_orphans()
         self._woken, wake = os.pipe()
         os.set_blocking(wake, False)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
@@ -105,51 +108,48 @@ class _Keeper:
 
     def serve(self) -> None:
         send(self._channel, (READY,))
-        environment = dict(receive(self._channel)[0])
-        while True:
-            message, output = receive(self._channel)
-            if not message:
-                return
-            if message[0] != START:
-                continue  # a signal for a command that has ended meanwhile
-            _, command, variables, no_input = message
-            try:
-                self._start(command, environment | variables, no_input, output)
-            except OSError as error:
-                send(self._channel, (NOT_STARTED, error.errno))
-                continue
-            try:
-                self._wait()
-            finally:
-                all_gone = self._kill_the_rest()
-            code = -signal.SIGKILL.value if self._code is None else self._code
-            send(self._channel, (ENDED if all_gone else ENDED_LAST, code))
-            if not all_gone:
-                return
+        environment = dict(receive(self._channel))
+        while message := receive(self._channel):
+            # A SIGNAL that arrives here was for a command that has ended meanwhile.
+            if message[0] == STREAMS:
+                self._set_streams(*message[1:])
+            elif message[0] == START:
+                send(self._channel, answer := self._run(message[1], environment | message[2]))
+                if answer[0] == ENDED_LAST:
+                    return
 
-    def _start(self, command: list[bytes], environment: dict[bytes, bytes], no_input: bool, output: list[int]) -> None:
-        actions: list[tuple[object, ...]] = []
-        for descriptor in output:
+    def _set_streams(self, no_input: bool, has_output: bool) -> None:
+        for descriptor in self._output:
+            os.close(descriptor)
+        self._output = socket.recv_fds(self._channel, 1, 1)[1] if has_output else []
+        self._streams = []
+        for descriptor in self._output:
             os.set_inheritable(descriptor, False)
-            actions += [(os.POSIX_SPAWN_DUP2, descriptor, 1), (os.POSIX_SPAWN_DUP2, descriptor, 2)]
+            self._streams += [(os.POSIX_SPAWN_DUP2, descriptor, 1), (os.POSIX_SPAWN_DUP2, descriptor, 2)]
         if no_input:
-            actions.append((os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDWR, 0))
-        python_ignores = signal.SIGPIPE, signal.SIGXFSZ
+            self._streams.append((os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDWR, 0))
+
+    def _run(self, command: list[bytes], environment: dict[bytes, bytes]) -> tuple[int, int | None]:
         try:
             # In a group of its own, its `kill 0` reaches nobody else, and the terminal's Ctrl+C misses it.
             self._pid = os.posix_spawn(
-                command[0], command, environment, file_actions=actions, setpgroup=0, setsigdef=python_ignores
+                command[0], command, environment, file_actions=self._streams, setpgroup=0, setsigdef=_IGNORED_BY_PYTHON
             )
-        finally:
-            for descriptor in output:
-                os.close(descriptor)
-        self._code = None
-        with suppress(ProcessLookupError):
+        except OSError as error:
+            return NOT_STARTED, error.errno
+        except ValueError:  # a null byte
+            return NOT_STARTED, errno.EINVAL
+        self._code, all_gone = None, False
+        try:
             for end in self._tripwire:
                 fcntl.fcntl(end, fcntl.F_SETOWN, -self._pid)
+            all_gone = self._wait() and self._adopts_orphans
+        finally:
+            all_gone = all_gone or self._kill_the_rest()
+        return ENDED if all_gone else ENDED_LAST, -_KILL if self._code is None else self._code
 
-    def _wait(self) -> None:
-        """Returns when all has ended, or what is left is to be killed."""
+    def _wait(self) -> bool:
+        """Returns True when no child is left, and False when what is left is to be killed."""
         asked_to_stop, linger_until = False, None
         while self._reap():
             timeout = None
@@ -157,17 +157,17 @@ class _Keeper:
             if self._code is not None and not asked_to_stop:
                 linger_until = linger_until or time.monotonic() + _LINGER
                 if (timeout := (linger_until - time.monotonic()) * 1000) <= 0:
-                    return
+                    return False
             for descriptor, _ in self._events.poll(timeout):
                 if descriptor == self._woken:
-                    os.read(self._woken, 4096)
-                    continue
-                message, _ = receive(self._channel)
-                if not message:
-                    return
-                asked_to_stop, everyone = True, self._everyone()
-                _signal(everyone, message[1])
-                _signal(everyone, signal.SIGCONT)
+                    os.read(self._woken, 64)
+                elif message := receive(self._channel):
+                    asked_to_stop, everyone = True, self._everyone()
+                    _signal(everyone, message[1])
+                    _signal(everyone, signal.SIGCONT)
+                else:
+                    return False
+        return True
 
     def _reap(self) -> bool:
         """Returns whether any child is left."""
@@ -203,7 +203,6 @@ def _main() -> None:
             signal.signal(number, lambda *_: None)
     signal.signal(signal.SIGCHLD, lambda *_: None)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
-    _adopt_orphans()
     with suppress(ConnectionError):
         _Keeper(channel).serve()
     os._exit(0)  # our owner waits for this, and there is nothing to tidy

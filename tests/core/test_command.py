@@ -229,3 +229,11 @@ def test_a_signal_to_lock_lets_its_command_clean_up_under_a_lease_that_is_still_
 
 def test_lock_passes_its_input_and_output_through(folder):
     assert handoff("lock", folder, "nightly", "--", *PYTHON, "print(input()[::-1])", input="abc\n").stdout == "cba\n"
+
+
+def test_each_run_has_only_its_own_output():
+    with closing(Command([*PYTHON, "import sys; sys.stdout.write('{}'.strip('-')); sys.exit(1)"])) as handler:
+        for word in ("-", "first", "-", "second", "third"):
+            with pytest.raises(HandlerFailed) as failure:
+                handler(job(word))
+            assert failure.value.output == word.strip("-")

@@ -4,6 +4,7 @@ import sys
 import pytest
 from hypothesis import settings
 
+from handoff_gui.core import backoff
 from tests import databases
 from tests.sites import Folder
 
@@ -20,6 +21,11 @@ def private_home(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("HANDOFF_HOME", str(home))
     return home
+
+
+@pytest.fixture(autouse=True)
+def short_pauses(monkeypatch):
+    monkeypatch.setattr(backoff, "_FIRST_PAUSE", 0.0001)
 
 
 @pytest.fixture

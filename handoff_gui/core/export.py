@@ -10,6 +10,7 @@ from .command import find_program
 from .command_line_windows import command_line
 from .disk import CHUNK
 from .errors import BadInput, HandoffError
+from .exit_codes import in_words
 
 _SECONDS_TO_CLEAN_UP = 5
 
@@ -38,7 +39,7 @@ class Export:
                 _end(child)
                 raise
         if code:
-            raise ExportFailed(f"{self._name} {_ending(code)}, so nothing was published.")
+            raise ExportFailed(f"{self._name} failed ({in_words(code)}), so nothing was published.")
 
     def _start(self) -> "subprocess.Popen[bytes]":
         try:
@@ -57,9 +58,3 @@ def _end(child: "subprocess.Popen[bytes]") -> None:
     except subprocess.TimeoutExpired:
         child.kill()
         child.wait()
-
-
-def _ending(code: int) -> str:
-    if code < 0:
-        return f"was killed by signal {-code}"
-    return f"exited with code {code}" if code < 1 << 31 else f"exited with code 0x{code:08X}"

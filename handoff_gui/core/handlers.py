@@ -9,10 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from .errors import BadInput, Cancelled, HandlerFailed, HandlerStopped, TryLater
+from .exit_codes import TRY_LATER
 from .manifest import Manifest
-
-TRY_LATER = 75
-"""The exit code, `EX_TEMPFAIL` in sysexits.h."""
 
 
 @dataclass(frozen=True)

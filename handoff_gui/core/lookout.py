@@ -21,7 +21,6 @@ from .verify import verify
 
 SETTLE = 5.0
 """How long a bundle must go unwritten, where nothing else shows that its sender has finished."""
-_STEP = 0.1
 _THRIFT = 20  # a look that costs more than a few calls is repeated only after this many times its cost
 
 
@@ -79,8 +78,11 @@ class Lookout:
             if self._is_stopping() or time.monotonic() > deadline:
                 return None
             judged = seen
-            time.sleep(_STEP)
+            self._pause()
         return None
+
+    def _pause(self) -> None:
+        time.sleep(0.1)
 
     def _look(self, listed: Group) -> Group | None:
         disk = self._site.disk

@@ -178,7 +178,7 @@ class Site:
 
     def _is_site(self) -> bool:
         layout = self.layout
-        if layout.settings_entry or any(map(layout.named, [*self._stage_names(), RECORDS])):
+        if any(map(layout.named, [*self._stage_names(), RECORDS, FILE_NAME])):
             return True
         return any(entry.name.lower().endswith(".lock.json") for entry in layout.entries)
 
@@ -192,7 +192,7 @@ class Site:
             )
 
     def refuse_stage_folder(self) -> None:
-        is_surely_a_site = self.layout.settings_entry or self.layout.named(self.settings.folders.incoming)
+        is_surely_a_site = self.layout.named(FILE_NAME) or self.layout.named(self.settings.folders.incoming)
         if self.name.lower() in set(Stage) and not is_surely_a_site:
             raise NotASite(f"{self.root} is one stage of a site; the site itself is {os.path.dirname(self.root)}.")
 

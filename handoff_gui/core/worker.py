@@ -271,7 +271,9 @@ class Worker:
             return
         is_refusal = isinstance(error, TryLater | HandlerStopped)
         if is_refusal:
-            error = TryLater(f"The handler of {waiting.name} must be tried later: {str(error).rstrip('.')}.")
+            error = TryLater(
+                f"The handler did not take {waiting.name}, and will be tried again: {str(error).rstrip('.')}."
+            )
         if self._obstacles.meet(waiting.payload, error):
             log.warning("%s", error)
         if is_refusal and backoff.refused(path):

@@ -121,6 +121,7 @@ def test_ctrl_c_finishes_the_bundle_in_hand_and_twice_leaves_it_in_doubt(folder,
         worker.send_signal(signal.SIGINT)
         assert b"Stopping" in worker.stderr.readline()
         if presses == 2:
+            time.sleep(0.3)  # a signal that comes twice at once counts as one
             worker.send_signal(signal.SIGINT)
         else:
             (tmp_path / "go").touch()

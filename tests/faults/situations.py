@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from handoff_gui.core import lock
+from handoff_gui.core import TryLater, lock
+from handoff_gui.core.errors import HandlerStopped
 from handoff_gui.monitor.actions import Choice
 from tests.sites import HOUR
 
@@ -19,6 +20,19 @@ def work(world, kind):
 def work_and_fail(world, kind):
     world.failing.add(world.send(kind=kind))
     return world.work
+
+
+def work_and_end_with(world, kind, ending):
+    world.ending[world.send(kind=kind)] = ending
+    return world.work
+
+
+def untidy(build):
+    def build_untidy(world, kind):
+        world.untidy = True
+        return build(world, kind)
+
+    return build_untidy
 
 
 def work_on_a_duplicate(world, kind):
@@ -124,6 +138,13 @@ _TABLE = {
     "publish": (publish, ("keyed", "folder")),
     "work": (work, ALL),
     "work-and-fail": (work_and_fail, ALL),
+    "work-untidily": (untidy(work), ("keyed", "keyless")),
+    "work-untidily-and-fail": (untidy(work_and_fail), ("keyless",)),
+    "stopped": (untidy(partial(work_and_end_with, ending=HandlerStopped("signal 15"))), ALL),
+    "try-later": (untidy(partial(work_and_end_with, ending=TryLater("no database"))), ("keyed", "keyless")),
+    "reclaim-untidy": (untidy(run_again), ("keyed", "keyless")),
+    "retry-untidy": (untidy(retry), ("keyless",)),
+    "quarantine-untidy": (untidy(quarantine_a_claim), ("keyless",)),
     "duplicate": (work_on_a_duplicate, ("keyed",)),
     "give-back": (give_back_a_blocked_key, ("keyed",)),
     "takeover": (take_over, ("keyed", "keyless")),

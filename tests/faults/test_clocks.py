@@ -78,7 +78,7 @@ class TestWhoeverIsAnHourOut:
 @pytest.mark.parametrize("ahead", WRONG)
 def test_a_workers_wrong_clock_is_named(world, ahead):
     holder(world, ahead)
-    assert [problem.code for problem in world.problems()] == ["clock-skew"]
+    assert [problem.code for problem in world.problems()] == ["stalled", "clock-skew"]  # with no patience
 
 
 @pytest.mark.parametrize("step", WRONG)

@@ -44,7 +44,7 @@ def with_payload(make):
 
 
 def with_marker(make):
-    return lambda world, outside: (world.put("incoming/bad.done", b"", age=9), make(world, outside))
+    return lambda world, outside: (world.put("incoming/bad.done", b""), make(world, outside))
 
 
 ODD_ITEMS = {

@@ -49,11 +49,12 @@ def test_a_killed_worker_takes_its_handler_along_and_leaves_the_bundle_in_doubt(
     world.settle()
 
 
-def test_a_killed_handler_fails_its_bundle(world, running):
+@pytest.mark.skipif(sys.platform == "win32", reason="there a killed process only has an exit code")
+def test_a_killed_handler_leaves_its_bundle_in_doubt(world, running):
     worker, handler = running
     handler.kill()
     assert worker.wait() == 1
-    assert [problem.code for problem in world.problems()] == ["failed"]
+    assert [problem.code for problem in world.problems()] == ["in-doubt"]
     world.settle()
 
 

@@ -11,7 +11,7 @@ from collections import Counter
 from contextlib import contextmanager, suppress
 from itertools import count
 
-from handoff_gui.core import HandoffError, Site, publish, publishing, work
+from handoff_gui.core import HandoffError, Site, TryLater, publish, publishing, work
 from handoff_gui.core.claim import claim, list_ready
 from handoff_gui.core.run import Run
 from handoff_gui.monitor.actions import Answers, Choice, Need, apply, plan
@@ -53,6 +53,10 @@ class World(Folder):
         self.vouched = set()
         """Bodies that an operator marked done or chose to set aside."""
         self.failing = set()
+        self.ending = {}
+        """What the handler raises, once, for a body."""
+        self.untidy = False
+        """Whether the handler unpacks a whole bundle beside its payload."""
         self._numbers = count()
 
     def site(self, tap=None, ahead=0.05):
@@ -81,11 +85,19 @@ class World(Folder):
 
     def handle(self, body):
         assert body in self.keys, f"a handler was given {body!r}, which nobody sent"
+        if isinstance(ending := self.ending.pop(body, None), TryLater):
+            raise ending
         self.runs[body] += 1
+        if ending:
+            raise ending
         if body in self.failing:
             self.failing.remove(body)
             raise RuntimeError("database is locked")
         self.succeeded[self.keys[body]] += 1
+
+    def unpack(self, job):
+        for name, content in {"side.csv": b"nobody sent this", "side.csv.done": b""}.items() if self.untidy else ():
+            job.path.with_name(name).write_bytes(content)
 
     def work(self, tap=None, site=None, **options):
         site = site or self.site(tap)
@@ -93,6 +105,7 @@ class World(Folder):
         def handler(job):
             body = body_at(job.path)
             site.disk.native.handle()
+            self.unpack(job)
             self.handle(body)
 
         return work(site, handler, drain=True, **options)
@@ -107,6 +120,7 @@ class World(Folder):
 
     def die_in_handler(self):
         def die(job):
+            self.unpack(job)
             self.handle(body_at(job.path))
             tap.before = dead
             raise Died

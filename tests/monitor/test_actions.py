@@ -27,7 +27,7 @@ def test_reclaim_returns_unstarted_bundles_oldest_first_and_removes_the_workers_
 @pytest.mark.parametrize(("choice", "runs"), [(Choice.RERUN, ["a.csv"]), (Choice.DONE, [])])
 def test_a_bundle_in_doubt_is_refused_until_a_person_chooses(folder, marker, choice, runs):
     folder.put("incoming/a.csv")
-    folder.put("incoming/a.csv.done", marker, age=9)
+    folder.put("incoming/a.csv.done", marker)
     folder.dead_worker(started=["a.csv"])
     before = folder.picture()
     assert "in doubt" in refusals(folder.act("reclaim", "processing"))
@@ -180,7 +180,7 @@ def test_whatever_is_quarantined_is_counted_and_is_restored_as_it_was(folder, fi
 
 def test_a_restored_claim_is_still_in_doubt(folder):
     folder.put("incoming/a.csv")
-    folder.put("incoming/a.csv.done", b"", age=9)
+    folder.put("incoming/a.csv.done", b"")
     run = folder.dead_worker(started=["a.csv"])
     folder.act("quarantine", f"{run.folder}/a.csv")
     folder.act("release", run.folder)
@@ -246,3 +246,10 @@ def test_plan_takes_one_path_as_text_and_names_the_actions_if_given_another(fold
     assert [step.what for step in plan(folder, "retry", "error").steps] == ["return to incoming"]
     with pytest.raises(BadInput, match="There are: reclaim"):
         plan(folder, "undo", "error")
+
+
+@pytest.mark.parametrize("action", ["release", "reclaim"])
+def test_a_lock_file_that_a_program_holds_stays(folder, action):
+    with open(folder.put("import.lock", b"", age=3600), "ab"):
+        assert not folder.act(action, "import.lock", reason="looks old").done
+    assert folder.act(action, "import.lock", reason="looks old").done

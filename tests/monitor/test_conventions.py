@@ -29,7 +29,7 @@ def test_a_temp_file_is_no_bundle(folder, name):
 )
 def test_a_marker_of_any_usual_style_keeps_its_name_through_failure_and_retry(folder, marker):
     folder.put("incoming/a.csv")
-    folder.put(f"incoming/{marker}", b"", age=9)
+    folder.put(f"incoming/{marker}", b"")
     assert (folder.codes(), folder.status().counts["incoming"]) == (set(), 1)
     assert folder.drain(lambda job: 1 / 0) == ["a.csv"]
     assert folder.act("retry", "error").exit_code == 0
@@ -64,7 +64,7 @@ def test_a_marker_that_could_mean_two_things_starts_nothing(folder, files):
 )
 def test_a_checksum_file_is_verified_and_moves_with_its_bundle(folder, name, content):
     folder.put("incoming/a.csv", BODY.upper())
-    folder.put("incoming/a.csv.done", b"", age=9)
+    folder.put("incoming/a.csv.done", b"")
     folder.put(f"incoming/{name}", content)
     assert folder.codes() == {"hash-mismatch"}
     folder.put("incoming/a.csv")

@@ -63,7 +63,7 @@ def test_a_lease_is_stale_by_its_files_time_and_never_before_its_term(folder):
 def test_a_lease_that_looks_expired_but_is_being_written_has_a_live_owner(folder):
     folder.bundle("processing/w1/a.csv")
     folder.put("processing/w1/lock.json", lease(age=HOUR))
-    (problem,) = folder.status().problems
+    (problem,) = folder.status(grace=None).problems
     assert (problem.code, problem.message) == (
         "clock-skew",
         "The clock of w1 on BATCH07 is an hour behind the file server's",

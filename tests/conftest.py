@@ -23,13 +23,25 @@ def private_home(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
+def listener(monkeypatch, tmp_path):
+    """A stranger's server, and a machine that has a password and names no server of its own."""
+    pytest.importorskip("psycopg")
+    for name in [name for name in os.environ if name.startswith("PG")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("PGPASSWORD", "hunter2")
+    monkeypatch.setenv("PGPASSFILE", str(tmp_path / "pgpass"))
+    with databases.Listener() as server:
+        yield server
+
+
+@pytest.fixture
 def folder(tmp_path):
     """An empty site to fill."""
     return Folder(tmp_path / "site")
 
 
 @pytest.fixture
-def ledger_url(request, tmp_path):
+def ledger_url(request, tmp_path, private_home):
     """The address of a new, empty ledger of the kind that the test is parametrized with."""
     if request.param == "postgres" and not databases.SERVER:
         pytest.skip("needs a PostgreSQL server: run the tests through .ci/postgres, or set $HANDOFF_TEST_POSTGRES")

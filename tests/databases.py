@@ -1,12 +1,17 @@
 """Scratch ledgers. $HANDOFF_TEST_POSTGRES is a server's URL with no database; $HANDOFF_TEST_PG_CTL is its pg_ctl."""
 
 import os
+import socketserver
 import sqlite3
 import subprocess
 import sys
+import threading
 from contextlib import closing, contextmanager
+from unittest.mock import patch
 
 import pytest
+
+from handoff_gui.core.approvals import Approval, Request, grant
 
 SERVER = os.environ.get("HANDOFF_TEST_POSTGRES")
 CONTROL = os.environ.get("HANDOFF_TEST_PG_CTL") if sys.platform != "win32" else None
@@ -33,6 +38,29 @@ def sql(url, statement):
         return cursor.fetchall() if cursor.description else None
 
 
+class Listener(socketserver.TCPServer):
+    """On loopback. It counts who calls, and hangs up."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), None)
+        self.calls, self.port = 0, self.server_address[1]
+        self.url = f"postgresql://loader@127.0.0.1:{self.port}/orders"
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def verify_request(self, request, client_address):
+        self.calls += 1
+        return False
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+def approved(url):
+    grant([Request(Approval("database", url), "")])
+    return url
+
+
 @contextmanager
 def scratch_ledger(home, folder):
     name = f"ledger_{os.urandom(4).hex()}"
@@ -41,7 +69,9 @@ def scratch_ledger(home, folder):
         return
     sql(f"{SERVER}/postgres", f"CREATE DATABASE {name}")
     try:
-        yield f"{SERVER}/{name}"
+        # The programs that are started inherit it, and a benchmark leaves nothing in the user's own settings.
+        with patch.dict(os.environ, HANDOFF_HOME=os.environ.get("HANDOFF_HOME", str(folder / "home"))):
+            yield approved(f"{SERVER}/{name}")
     finally:
         sql(f"{SERVER}/postgres", f"DROP DATABASE {name} WITH (FORCE)")
 

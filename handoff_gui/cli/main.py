@@ -18,7 +18,7 @@ _COMMANDS = {
     "lock": "locking",
     **dict.fromkeys(("reclaim", "retry", "quarantine", "restore", "release"), "acting"),
     **dict.fromkeys(("replay", "handled", "accept", "vouch", "dismiss", "acknowledge"), "acting"),
-    **dict.fromkeys(("report", "check", "init", "migrate"), "tools"),
+    **dict.fromkeys(("report", "check", "init", "migrate", "approve"), "tools"),
 }
 
 

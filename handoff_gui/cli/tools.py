@@ -1,4 +1,4 @@
-"""`handoff report`, `check`, `init` and `migrate`."""
+"""`handoff report`, `check`, `init`, `migrate` and `approve`."""
 
 import os
 import sys
@@ -6,6 +6,8 @@ import sys
 import click
 
 from ..core import migration
+from ..core.approvals import approvals_folder, grant
+from ..core.approving import unapproved
 from ..core.errors import BadInput, StorageError
 from ..core.site import Site, Stage, create_site
 from ..monitor import settings_file
@@ -51,16 +53,40 @@ def check(site: Site, timeout: float) -> None:
 
 @click.command()
 @on_site
-@click.option("--relocated", is_flag=True, help="The database itself has moved to the new address; copy nothing.")
-def migrate(site: Site, relocated: bool) -> None:
+@click.option("--relocated", is_flag=True, help="The database or the site was moved or restored; copy nothing.")
+@click.option("--separate", is_flag=True, help="Give this folder keys of its own, apart from its copy or original.")
+@click.option("--without-keys", is_flag=True, help="With --separate: carry nothing over, so finished keys run again.")
+def migrate(site: Site, relocated: bool, separate: bool, without_keys: bool) -> None:
     """Carry the site's keys over to the ledger that its settings name."""
 
     def show_progress(copied: int) -> None:
         if sys.stderr.isatty():
             click.echo(f"{copied:,} keys\r", nl=False, err=True)
 
-    copied = migration.migrate(site, relocated=relocated, progress=show_progress)
+    copied = migration.migrate(
+        site, relocated=relocated, separate=separate, without_keys=without_keys, progress=show_progress
+    )
     say(f"Carried over {counted(copied, 'key')}. The site now uses {site.settings.ledger.url or 'the ledger folder'}.")
+
+
+@click.command()
+@on_site
+@click.option("--dry-run", is_flag=True, help="Show what would be approved, and approve nothing.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask for confirmation.")
+def approve(site: Site, dry_run: bool, yes: bool) -> None:
+    """Let this user on this machine connect to the database that the site names."""
+    if not (requests := unapproved(site)):
+        say(f"{site.root} names nothing that needs approval.")
+        return
+    for request in requests:
+        say(f"{site.root} names the {request.approval.kind} {request.approval.target}")
+        say(f"  {request.meaning}")
+    if dry_run:
+        return
+    if not (yes or click.confirm("Approve?", default=False)):
+        raise click.exceptions.Exit(1)
+    grant(requests)
+    say(f"Approved for {site.identity}, in {approvals_folder()}.")
 
 
 @click.command()

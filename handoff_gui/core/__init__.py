@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from .approving import approve
     from .errors import (
         BadInput,
         HandlerFailed,
@@ -37,6 +38,7 @@ __all__ = [
     "StorageError",
     "TryLater",
     "Worker",
+    "approve",
     "create_site",
     "lock",
     "migrate",
@@ -45,7 +47,7 @@ __all__ = [
     "work",
 ]
 
-_MODULES = ("errors", "site", "manifest", "sending", "named_lease", "migration", "processing", "worker")
+_MODULES = ("errors", "site", "manifest", "sending", "named_lease", "migration", "processing", "worker", "approving")
 
 
 def __getattr__(name: str) -> object:

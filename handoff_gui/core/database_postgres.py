@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import psycopg
-from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from psycopg.conninfo import make_conninfo
 from psycopg.rows import tuple_row
 
-from .errors import BadInput, Denied, InUse, LedgerDown, StorageError
+from .errors import Denied, InUse, LedgerDown, StorageError
+from .postgres_address import Address
 from .sql_ledger import Connection, Database, first_line
 
 # Both ends notice a vanished machine within a minute, where the systems' defaults take two hours.
@@ -19,13 +20,12 @@ _SCHEMA_LOCK = int.from_bytes(b"handoff")
 class Postgres(Database):
     error = psycopg.Error
     placeholder = "%s"
+    find_table = "SELECT 1 WHERE to_regclass(?) IS NOT NULL"
 
     def __init__(self, url: str) -> None:
         self.name = f"The ledger {url}"
-        try:
-            self._address = make_conninfo("", **{**_DEFAULTS, **conninfo_to_dict(url)})
-        except psycopg.Error as error:
-            raise BadInput(f"{self.name} is not a PostgreSQL address: {first_line(error)}.") from None
+        options: dict[str, str | int] = {**_DEFAULTS, **Address(url).options}
+        self._address = make_conninfo("", **options)
 
     def connect(self, create: bool) -> Connection:
         try:

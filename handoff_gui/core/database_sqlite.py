@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,10 +18,19 @@ _BUSY_SECONDS = 5.0
 class Sqlite(Database):
     error = sqlite3.Error
     placeholder = "?"
+    find_table = "SELECT 1 FROM sqlite_master WHERE name = ?"
 
     def __init__(self, url: str, site_root: str) -> None:
-        self._path = Path(os.path.realpath(os.path.join(site_root, url.removeprefix(SQLITE))))
+        named = url.removeprefix(SQLITE)
+        path = os.path.join(site_root, named)
+        # Windows signs in to a server merely to resolve a path on it.
+        is_far = sys.platform == "win32" and is_remote(os.path.abspath(path))
+        self._path = Path(os.path.abspath(path) if is_far else os.path.realpath(path))
         self.name = f"The ledger {self._path}"
+        self.is_in_site = not Path(named).anchor and self._path.is_relative_to(os.path.realpath(site_root))
+
+    def exists(self) -> bool:
+        return not is_remote(str(self._path)) and os.path.isfile(self._path)
 
     def connect(self, create: bool) -> Connection:
         if is_remote(str(self._path)):

@@ -1,17 +1,25 @@
 """Where a site's keys are: in the folder, until a numbered record in `ledger/homes/` says otherwise.
 
 The settings only say where they should be. So a changed `url` never opens an empty ledger by itself.
+Each record has a spare in `.handoff/`, so that removing `ledger/` does not open an empty one either.
 """
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from .errors import BadInput, Changed, Missing, NameTaken, Unreadable
 from .folder_ledger import FolderLedger
 from .ledger import Ledger
+from .ledger_access import require_approved
 from .ledger_url import SQLITE, require_ledger_url
 from .records import decode, encode
 from .retry import keep_trying
 from .site import Site
+
+if TYPE_CHECKING:
+    from .sql_ledger import SqlLedger
 
 
 class Home(Struct, frozen=True, rename="camel", omit_defaults=True):
@@ -28,6 +36,10 @@ class Home(Struct, frozen=True, rename="camel", omit_defaults=True):
 
     def __str__(self) -> str:
         return self.url or "the ledger folder"
+
+
+_CUT_OFF = Home(moving=True)
+"""Its writer died, so the move has not ended."""
 
 
 class Homes(Struct, frozen=True):
@@ -49,21 +61,45 @@ def _path(site: Site, number: int) -> str:
     return f"{site.folder('ledger')}/homes/{number}.json"
 
 
-def read_homes(site: Site) -> Homes:
+def _spare_path(site: Site, number: int) -> str:
+    return site.records(f"ledger/homes/{number}.json")
+
+
+def _read(site: Site, path: str) -> Home | None:
     def read() -> Home:
-        data = site.disk.read(path := _path(site, len(records) + 1))
-        if not (home := decode(data, Home)):
+        if not (home := decode(site.disk.read(path), Home)):
             raise Unreadable(path)
         return home
 
+    try:
+        return keep_trying(read, Unreadable, min(site.disk.in_use_seconds, 1))  # it may be being written
+    except Unreadable:
+        return _CUT_OFF
+    except Missing:
+        return None
+
+
+def read_homes(site: Site) -> Homes:
     records: list[Home] = []
     while True:
-        try:
-            records.append(keep_trying(read, Unreadable, min(site.disk.in_use_seconds, 1)))  # it may be being written
-        except Unreadable:
-            records.append(Home(moving=True))  # its writer died, so the move has not ended
-        except Missing:
+        home = _read(site, _path(site, number := len(records) + 1))
+        if home is None or home is _CUT_OFF:
+            home = _read(site, _spare_path(site, number)) or home
+        if home is None:
             return Homes(tuple(records))
+        records.append(home)
+
+
+def keep_both_copies(site: Site, homes: Homes) -> None:
+    """Write the records and spares that are missing: after a crash, a removal, or a version that kept no spares."""
+    for number, home in enumerate(homes.records, 1):
+        for path in (_path(site, number), _spare_path(site, number)):
+            found = _read(site, path)
+            if found is None:
+                with suppress(NameTaken):
+                    site.disk.create(path, encode(home), durable=True, parents=True)
+            elif found != home and path != _path(site, number):
+                site.disk.rewrite(path, encode(home).ljust(len(site.disk.read(path))))
 
 
 def add_home(site: Site, seen: Homes, home: Home) -> Homes:
@@ -71,12 +107,15 @@ def add_home(site: Site, seen: Homes, home: Home) -> Homes:
         site.disk.create(_path(site, len(seen.records) + 1), encode(home), durable=True, parents=True)
     except NameTaken:
         raise Changed(f"Someone else is changing the ledger of {site.root}.") from None
-    return Homes((*seen.records, home))
+    keep_both_copies(site, homes := Homes((*seen.records, home)))
+    return homes
 
 
 def open_home(site: Site, home: Home) -> Ledger:
-    if not home.url:
-        return FolderLedger(site)
+    return open_database(site, home) if home.url else FolderLedger(site)
+
+
+def open_database(site: Site, home: Home) -> "SqlLedger":
     from .sql_ledger import SqlLedger  # most sites use no database, and need not load one
 
     if home.url.startswith(SQLITE):
@@ -87,10 +126,9 @@ def open_home(site: Site, home: Home) -> Ledger:
                 f"The ledger {home} is on {home.host}, and SQLite serves one machine. PostgreSQL serves many."
             )
         return SqlLedger(site, Sqlite(home.url, site.root), home.site_id)
-    try:
-        from .database_postgres import Postgres
-    except ImportError:
-        raise BadInput(f"The ledger {home} needs psycopg: install handoff-gui with its `postgres` extra.") from None
+    require_approved(site, home.url)
+    from .database_postgres import Postgres
+
     return SqlLedger(site, Postgres(home.url), home.site_id)
 
 

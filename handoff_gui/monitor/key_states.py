@@ -8,8 +8,9 @@ from concurrent.futures import Future, wait
 from ..core.errors import HandoffError, LedgerDown
 from ..core.item import Item
 from ..core.ledger import KeyState
-from ..core.ledger_homes import follow_home
-from ..core.migration import pending_move
+from ..core.ledger_homes import Homes, follow_home
+from ..core.ledger_turns import OtherFolder
+from ..core.migration import pending_move, require_no_lost_keys
 from ..core.site import Site, Stage
 
 Items = Mapping[Stage, Sequence[Item]]
@@ -26,18 +27,21 @@ class KeyStates:
         self.error = ""
         self.pending_move = ""
         self._items: Items | None = None
-        self._in_database = False
+        self._homes = Homes()
         self._unanswered: Future[list[KeyState]] | None = None
 
     def refresh(self, items: Items, thorough: bool) -> None:
         everything = thorough or bool(self.error) or self._items is None
         try:
             if everything or self.pending_move:
-                self.pending_move = pending_move(self.site, homes := follow_home(self.site))
-                self._in_database = bool(homes.current.url)
+                self._homes = follow_home(self.site)
+                self.pending_move = pending_move(self.site, self._homes)
             moved = None if everything else self._moved(items)
             due = _keys_of(items) if moved is None else self._due(items, moved)
-            states = self._ask(due)
+            states = self._ask(due, everything)
+        except OtherFolder as error:
+            self.known, self.error, self._items, self.pending_move = {}, "", None, str(error)
+            return
         except HandoffError as error:
             self.site.disk.require_root()
             self.error = str(error)
@@ -64,13 +68,16 @@ class KeyStates:
         due.update(key for key, state in self.known.items() if state.unfinished)
         return [key for key in _keys_of(items) if key in due] if moved else [key for key in due if key]
 
-    def _ask(self, keys: list[str]) -> list[KeyState]:
-        ledger = self.site.ledger
-        if not self._in_database:
+    def _ask(self, keys: list[str], everything: bool) -> list[KeyState]:
+        ledger, homes = self.site.ledger, self._homes
+        is_taking_up = everything and self.site.settings.ledger.url and not (homes.records or self.pending_move)
+        if not (homes.current.url or is_taking_up):
             return ledger.states(keys)
 
         def ask(answer: Future[list[KeyState]]) -> None:
             try:
+                if is_taking_up:  # what would stop the first worker
+                    require_no_lost_keys(self.site, homes)
                 answer.set_result(ledger.states(keys))
             except BaseException as error:
                 answer.set_exception(error)

@@ -2,14 +2,16 @@
 
 import os
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.environment import unique_token
 from ..core.errors import BadInput, Changed, NameTaken
+from ..core.ledger_access import TrialSite, is_given
 from ..core.ledger_url import without_passwords
 from ..core.records import to_text
-from ..core.settings import FILE_NAME, parse_settings
+from ..core.settings import FILE_NAME, Settings, parse_settings
 from ..core.site import Site
 from .status import Status, status
 
@@ -36,18 +38,21 @@ def load(site: Site) -> SettingsFile:
     return SettingsFile(Path(local).read_bytes(), local=local) if os.path.isfile(local) else SettingsFile(None)
 
 
-def _check(text: str) -> None:
+def _check(text: str) -> Settings:
     if "\ufffd" in text:
         raise BadInput("The file was not saved as UTF-8, so some letters show as \ufffd. Type those again.")
-    parse_settings(text.encode(), "The settings")
+    return parse_settings(text.encode(), "The settings")
 
 
 def preview(site: Site, text: str) -> Status:
     """How the site would be read with these settings."""
-    _check(text)
+    url = _check(text).ledger.url
+    kind: type[Site] = TrialSite
+    with suppress(BadInput):  # the saved settings may be the ones that are being mended
+        kind = Site if is_given(site, url) else TrialSite
     with tempfile.TemporaryDirectory() as scratch:
         (file := Path(scratch, FILE_NAME)).write_bytes(text.encode())
-        return status(Site(site.root, settings_file=file), archive_rows=True)
+        return status(kind(site.root, settings_file=file), archive_rows=True)
 
 
 def save(site: Site, text: str, seen: SettingsFile, locally: bool = False) -> str:

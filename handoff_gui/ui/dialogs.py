@@ -1,19 +1,30 @@
 """The small dialogs. None blocks: the panes go on moving behind them."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from operator import attrgetter
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QLineEdit, QMessageBox, QTextBrowser, QWidget
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QLineEdit,
+    QMessageBox,
+    QPlainTextEdit,
+    QTextBrowser,
+    QWidget,
+)
 
 from .. import resources
+from ..core.approvals import Request
 from ..core.errors import HandoffError
 from ..core.site import Site
 from ..monitor.actions import Outcome, Result
 from ..monitor.problems import Cause
 from ..monitor.share_check import Finding, check_share
+from ..monitor.words import printable
 from .row_model import Cell, Column
 from .table import Table
 from .tasks import in_background
@@ -102,6 +113,24 @@ class CheckDialog(Dialog):
 def _finding_cell(_: object, finding: Finding) -> Cell:
     tone = "critical" if finding.grade == "failed" else finding.grade
     return Cell(finding.name, "", tone, "" if tone == "ok" else tone)
+
+
+class ApproveDialog(Dialog):
+    def __init__(self, parent: QWidget, requests: Sequence[Request], approve: Callable[[], None]) -> None:
+        super().__init__(parent, translate("ui", "Approve"), (640, 260), Buttons.Ok | Buttons.Cancel)
+        self.text = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
+        self.text.setAccessibleName(self.tr("What would be approved"))
+        self.text.setPlainText(
+            "\n\n".join(f"{printable(each.approval.target)}\n{printable(each.meaning)}" for each in requests)
+        )
+        self.confirm = self.box.button(Buttons.Ok)
+        self.confirm.setText(self.tr("&Approve"))
+        self.confirm.setAutoDefault(False)
+        self.box.accepted.connect(approve)
+        self.box.accepted.connect(self.accept)
+        words = self.tr("Anyone who can write to the share can name an address. Approve only one that you know.")
+        self.present(label(words, "heading", wrap=True), self.text)
+        self.box.button(Buttons.Cancel).setDefault(True)
 
 
 class AcknowledgeDialog(Dialog):

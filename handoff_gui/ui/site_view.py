@@ -7,6 +7,8 @@ from functools import partial
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
+from ..core.approvals import Request, grant
+from ..core.approving import unapproved
 from ..core.errors import BadInput, HandoffError, NotASite
 from ..core.ledger import Record
 from ..core.site import Site
@@ -19,7 +21,7 @@ from .arranging import Arrangement, Arranger, Wishes
 from .arrivals_dialog import ArrivalsDialog
 from .banner import Banner
 from .details_panel import DetailsPanel
-from .dialogs import AcknowledgeDialog
+from .dialogs import AcknowledgeDialog, ApproveDialog
 from .explanation import Explanation
 from .panes import Panes
 from .scene import Scene
@@ -55,6 +57,10 @@ class SiteView(QWidget):
         self._arranger, self._arranging, self._key_search = Arranger(), Latest(self), Latest(self)
         self._claims: tuple[str, ...] = ()
         self._has_proposed = False
+        self.requests: Sequence[Request] = ()
+        """What the site asks this machine to approve."""
+        self._ledger_problems: list[str] = []
+        self._request_search = Latest(self)
         self.selection = Selection(self.panes)
         self.selection.cause_chosen.connect(self._filter_by_cause)
         self.selection.changed.connect(self._show_selection)
@@ -122,12 +128,35 @@ class SiteView(QWidget):
 
     def _show(self, arranged: Arrangement) -> None:
         before, self.arranged = self.arranged, arranged
+        self._find_requests(arranged.scene)
         self._show_health()
         self.panes.show_arrangement(arranged, filter_changed=not before or before.filter != arranged.filter)
         self.selection.show_scene(arranged.scene)
         self.acting.follow_requeued(arranged.scene.status, arranged.scene.picture.scanned_at)
         if arranged.scene.status.archive:
             self._offer_settings()
+
+    def _find_requests(self, scene: Scene) -> None:
+        """Whatever is not approved shows as a problem of the ledger, so only a change of those needs a new look."""
+        ledger = scene.snapshot.settings.folders.ledger
+        problems = [problem.evidence[ledger] for problem in scene.status.problems if ledger in problem.evidence]
+        if problems != self._ledger_problems:
+            self._ledger_problems = problems
+            self._request_search.submit(
+                partial(unapproved, self.site), self._show_requests, lambda _: self._show_requests(())
+            )
+
+    def _show_requests(self, requests: Sequence[Request]) -> None:
+        self.requests = requests
+        self._tick()
+
+    def approve(self) -> None:
+        def approved(_: None) -> None:
+            self._show_requests(())
+            self.live.refresh(thorough=True)
+
+        if shown := self.requests:
+            ApproveDialog(self, shown, lambda: in_background(self, partial(grant, shown), approved, self.report_error))
 
     def _show_selection(self) -> None:
         if self.scene:
@@ -154,6 +183,9 @@ class SiteView(QWidget):
             self.notice.tell(
                 "critical", words.format(when=ago(time.monotonic() - scene.picture.scanned_at), error=self.outage)
             )
+        elif self.requests and not unusable:
+            words = self.tr("This site names a database that you have not approved on this machine.")
+            self.notice.tell("critical", words, [(self.tr("Approve…"), self.approve)])
         else:
             self.notice.hide()
         self.panes.attention.setProperty("mayAct", not self.why_not_act())
@@ -199,6 +231,8 @@ class SiteView(QWidget):
         self.panes.attention.chosen.emit()
         if cause.lead.action and [chosen.key for chosen in self.panes.attention.selected()] == [cause.key]:
             self.act(cause.lead.action)
+        elif self.scene and self.scene.snapshot.settings.folders.ledger in cause.paths:
+            self.approve()
 
     def acknowledge(self) -> None:
         def save(note: str, seconds: float) -> None:

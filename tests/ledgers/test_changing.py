@@ -9,7 +9,7 @@ import pytest
 from handoff_gui.core import BadInput, LeaseHeld, StorageError, migrate
 from handoff_gui.core.ledger import NEW, Event, Record
 from handoff_gui.monitor.actions import Answers, apply
-from tests.databases import on, sql
+from tests.databases import approved, on, sql
 from tests.faults.taps import Died, Dying
 from tests.sites import Folder, handoff
 
@@ -124,6 +124,8 @@ def test_relocating_copies_nothing_and_is_refused_for_a_database_without_the_key
     with pytest.raises(StorageError):
         migrate(ready, relocated=True)
     ready.use_ledger(
-        ledger_url.replace("/ledger_", "/./ledger_") if "sqlite" in ledger_url else ledger_url + "?sslmode=allow"
+        ledger_url.replace("/ledger_", "/./ledger_")
+        if "sqlite" in ledger_url
+        else approved(ledger_url + "?sslmode=allow")
     )
     assert (migrate(ready, relocated=True), resend(ready, "a")) == (0, [])

@@ -12,6 +12,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from .disk import is_remote
 from .entry import parent
 from .environment import unique_token
 from .errors import BadInput, Denied, InUse, Missing, NameTaken
@@ -34,6 +35,8 @@ class Turn(Struct, frozen=True, rename="camel"):
     folder_id: int
     """The file system's number for the folder of turns, which a rename keeps and a copy does not."""
     written: float
+    disk_of: str = ""
+    """The host, if the site was on one of its own disks."""
 
 
 class TurnStore(Protocol):
@@ -107,15 +110,17 @@ class Turns:
         with suppress(NameTaken):  # by a create of ours that reported failure
             disk.create(path, _ABOUT, durable=True, parents=True)
         folder = self._stat(parent(path))
-        return Turn(number, token, self._place(), folder.st_ino if folder else 0, disk.read_entry(path)[1].modified)
+        written = disk.read_entry(path)[1].modified
+        return Turn(number, token, self._place(), folder.st_ino if folder else 0, written, self._disk_of())
 
     def _looks_copied(self, store: TurnStore, newest: Turn) -> bool:
-        """It takes all three signs: a chmod changes a file's time, and a new mount its path and maybe its number."""
+        """A path and a number that no turn has had may only be a new mount, so it takes one more sign."""
         path = self._path(newest.number, newest.token)
         if not ((file := self._stat(path)) and (folder := self._stat(parent(path)))):
             return False
         # On Windows, `st_ctime` is when the file was made, which serves as well.
-        if file.st_ctime <= file.st_mtime + 0.001 and file.st_mtime <= newest.written + _COARSEST_TIME:
+        is_younger = file.st_ctime > file.st_mtime + 0.001 or file.st_mtime > newest.written + _COARSEST_TIME
+        if not (is_younger or (newest.disk_of and newest.disk_of == self._disk_of())):
             return False
         place, turns = self._place(), store.read_turns(1, newest.number)
         return not any(turn.place == place or turn.folder_id == folder.st_ino for turn in turns)
@@ -125,6 +130,9 @@ class Turns:
             return os.stat(self.site.disk.locate(path))
         except OSError:
             return None
+
+    def _disk_of(self) -> str:
+        return "" if is_remote(os.path.realpath(self.site.root)) else self.site.identity.host.lower()
 
     def _place(self) -> str:
         return f"{os.path.normcase(os.path.realpath(self.site.root))} on {self.site.identity.host.lower()}"

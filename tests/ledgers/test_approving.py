@@ -1,7 +1,6 @@
 """A site's files send a machine to no database that it does not know."""
 
 import os
-import sys
 from pathlib import Path
 
 import pytest
@@ -67,7 +66,6 @@ def test_a_settings_file_vouches_for_its_own_address_and_no_other(folder, listen
     assert listener.calls
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="libpq there does not see changes to the environment")
 def test_the_machines_own_host_is_called_without_an_approval(folder, listener, monkeypatch):
     monkeypatch.setenv("PGHOST", "127.0.0.1")
     monkeypatch.setenv("PGPORT", str(listener.port))

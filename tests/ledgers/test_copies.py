@@ -14,7 +14,6 @@ from tests.ledgers.test_changing import resend
 from tests.sites import Folder, handoff
 
 pytestmark = on("sqlite", "postgres")
-shows_copying = pytest.mark.skipif(sys.platform == "win32", reason="Wine keeps no time at which a file was made")
 
 
 @pytest.fixture
@@ -39,7 +38,6 @@ def as_released(folder, url):
     sql(url, """UPDATE handoff_keys SET history = replace(history, ', "turn": 2', '')""")
 
 
-@shows_copying
 def test_a_worker_on_a_copy_is_refused_and_the_original_runs_the_key(used):
     copy = copy_of(used)
     with pytest.raises(OtherFolder, match="--separate"):
@@ -48,7 +46,16 @@ def test_a_worker_on_a_copy_is_refused_and_the_original_runs_the_key(used):
     assert (resend(used, "old", "new"), used.codes()) == (["new.csv"], set())
 
 
-@shows_copying
+@pytest.mark.skipif(sys.platform == "win32", reason="under Wine, a file's times do not show that it was copied")
+def test_a_copy_on_a_share_is_given_away_by_its_times(used, monkeypatch):
+    monkeypatch.setattr(ledger_turns, "is_remote", lambda path: True)
+    resend(used, "a")
+    copy = copy_of(used)
+    for path in copy.files(".handoff/ledger/turns"):
+        copy.age(f".handoff/ledger/turns/{path}", 60)  # as if they had been written a while before the copy
+    assert (copy.codes(), used.codes()) == ({"ledger-changed"}, set())
+
+
 def test_an_operator_on_a_copy_cannot_mark_a_key_done(used):
     used.fail("a.csv")
     result = handoff("handled", copy_of(used), "error", "--reason", "only a test", "--yes")

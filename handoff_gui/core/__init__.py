@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from .approving import approve
     from .errors import (
         BadInput,
         HandlerFailed,
@@ -38,6 +39,7 @@ __all__ = [
     "StorageError",
     "TryLater",
     "Worker",
+    "approve",
     "create_site",
     "lock",
     "migrate",
@@ -46,7 +48,18 @@ __all__ = [
     "work",
 ]
 
-_MODULES = ("errors", "site", "manifest", "sending", "named_lease", "migration", "handlers", "processing", "worker")
+_MODULES = (
+    "errors",
+    "site",
+    "manifest",
+    "sending",
+    "named_lease",
+    "migration",
+    "handlers",
+    "processing",
+    "worker",
+    "approving",
+)
 
 
 def __getattr__(name: str) -> object:

@@ -25,13 +25,17 @@ def check_failures(snapshot: Snapshot, found: Findings) -> None:
     found.include(items.remembered(_failures, split))
 
 
+def _no_longer_fits(item: Item) -> bool:
+    return bool(item.run_note and item.run_note.payload and item.manifest.hash)
+
+
 def _failures(items: StageItems, split: set[str]) -> Findings:
     found = Findings()
     for item in (item for item in items if (item.payload or item.run_note) and item.path not in split):
         why = cause_of(item)
         code = item.fault.code if item.fault else item.failure.code if item.failure else "failed"
         sentence = f"{item.name} failed: {why}"
-        if item.run_note and item.failure and (item.fault or not item.payload):
+        if item.run_note and item.failure and (item.fault or not item.payload or _no_longer_fits(item)):
             # Its own handler did that, so it is no fault of the sender, and a retry would be refused.
             did = "changed" if item.payload else "removed"
             sentence += f". Its handler {did} the file, so it must be sent again"

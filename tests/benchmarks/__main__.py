@@ -1,6 +1,6 @@
 """Time the product and its peers side by side, and print the tables of docs/performance.md.
 
-python -m tests.benchmarks [local|share|million|long|small]... [--mounter PROGRAM]
+python -m tests.benchmarks [local|share|working|million|long|small]... [--mounter PROGRAM]
 
 `share` needs a PROGRAM that takes DELAY_MS FOLDER COMMAND..., runs COMMAND with FOLDER mounted at $SHARE,
 and then prints "N requests" to its standard error.
@@ -14,7 +14,10 @@ import tempfile
 from tests.benchmarks import tables
 from tests.sites import PROJECT
 
-PARTS = {part.__name__: part for part in (tables.local, tables.share, tables.million, tables.long, tables.small)}
+PARTS = {
+    part.__name__: part
+    for part in (tables.local, tables.share, tables.working, tables.million, tables.long, tables.small)
+}
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("parts", nargs="*", metavar="PART")

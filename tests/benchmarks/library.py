@@ -56,3 +56,11 @@ def round_trip(root):
         with publishing(root, f"small-{number}.csv") as file:
             file.write(b"id\n1\n")
     work(root, lambda job: None, drain=True)
+
+
+def drain(root):
+    from handoff_gui.core import work
+
+    started = time.perf_counter()
+    work(root, lambda job: None, drain=True)
+    return {"working": time.perf_counter() - started}

@@ -124,6 +124,32 @@ def share(scratch, mounter):
         yield compared(f"`handoff {action}` of 5,000", "the renames alone", peer, ours, 5000)
 
 
+def working(scratch, _):
+    bundles, rounds = 4000, 5
+    commands = {
+        "loop": trial("peers.same_operations", "{site}", "yes"),
+        "bare loop": trial("peers.same_operations", "{site}", ""),
+        "library": trial("library.drain", "{site}"),
+        "loop of true": trial("peers.work_loop", "{site}"),
+        "command": handoff("work", "{site}", "--drain", "--", "true", "{}"),
+    }
+    sites = {(turn, name): fill(f"{scratch}/{turn}/{name}", bundles, 0) for turn in range(rounds) for name in commands}
+    times = {name: [] for name in commands}
+    for (_, name), folder in sites.items():
+        os.sync()
+        figures = timed([each.replace("{site}", str(folder)) for each in commands[name]])
+        assert len(folder.names("archive")) == bundles
+        times[name].append(figures.get("working", figures["seconds"]))
+    median = {name: sorted(each)[rounds // 2] for name, each in times.items()}
+
+    def rate(seconds):
+        return f"{bundles / seconds:,.0f} a second"
+
+    yield against("`work()` from Python", "the same file operations", median["loop"], median["library"], rate)
+    yield against("The same", "those with no looks and no run note", median["bare loop"], median["library"], rate)
+    yield against("`handoff work -- true`", "plain loop, no promises", median["loop of true"], median["command"], rate)
+
+
 def million(scratch, _):
     figures = []
     for scale in (1, 10):

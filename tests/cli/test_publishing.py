@@ -31,7 +31,7 @@ def test_the_output_of_a_command_that_succeeds_is_published_byte_for_byte(folder
 def test_a_command_that_fails_halfway_publishes_nothing(folder):
     done = handoff("publish", folder, "--name", "a.csv", "--run", "--", *PYTHON, "print('x' * 99999); exit(3)")
     assert (done.returncode, folder.files()) == (1, [])
-    assert "exited with code 3, so nothing was published" in done.stderr
+    assert "failed (exit code 3), so nothing was published" in done.stderr
 
 
 @pytest.mark.parametrize(

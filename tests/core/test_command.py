@@ -67,7 +67,7 @@ def started(*arguments, **options):
 
 
 def test_exit_75_asks_to_try_later_in_the_handlers_words_or_ours():
-    with pytest.raises(TryLater, match=r"^database is down$"):
+    with pytest.raises(TryLater, match=r"^database is down \(exit code 75\)$"):
         call(*PYTHON, "print('database is down'); raise SystemExit(75)")
     with pytest.raises(TryLater, match="exit code 75"):
         call(*PYTHON, "raise SystemExit(75)")

@@ -50,6 +50,7 @@ def test_a_folders_record_count_is_refused_from_us_and_reported_as_unchecked_fro
 
 def test_the_library_follows_the_settings_that_are_kept_on_this_machine(folder):
     folder.put(Site(folder).spare_settings_file, "[folders]\nincoming = 'inbox'")
+    (folder / "inbox").mkdir()
     publish(folder, folder.put("../a.csv"))
     assert (folder.names("inbox"), folder.names("incoming")) == (["a.csv"], [])
 

@@ -3,6 +3,7 @@ import math
 import pytest
 
 from handoff_gui.core import parallel
+from handoff_gui.core.heartbeat import Heartbeat
 from tests.faults.world import World
 
 
@@ -10,6 +11,7 @@ from tests.faults.world import World
 def one_call_at_a_time(monkeypatch):
     """A paused call looks like a slow share, and the threads that this starts would defeat the seed."""
     monkeypatch.setattr(parallel, "_SLOW_CALL", math.inf)
+    monkeypatch.setattr(Heartbeat, "beat_now", lambda _: None)
 
 
 @pytest.fixture

@@ -29,7 +29,7 @@ class Crew:
     def __init__(self, options, roots, account):
         self.options, self.roots, self.account = options, roots, account
         self.parts = [(roles.work, n) for n in range(options.workers)]
-        self.parts += [(role, n) for role in (roles.send, roles.operate) for n in range(2)] + [(roles.drop, 0)]
+        self.parts += [(role, n) for role in (roles.send, roles.operate, roles.drop) for n in range(2)]
         self.processes = {}
         self.frozen = {}
         self.finished = set()
@@ -55,7 +55,7 @@ class Crew:
                 self.processes[part].start()
 
     def victim(self):
-        """Never the stranger: its bundles have no key, so what it sent twice would rightly run twice."""
+        """Never a stranger: its bundles have no key, so what it sent twice would rightly run twice."""
         able = [part for part, process in self.processes.items() if part[0] is not roles.drop]
         return self.random.choice([part for part in able if self.processes[part] not in self.frozen])
 
@@ -120,6 +120,7 @@ def audit(root, account, bundles):
     for stage, numbers in found.items():
         for folder, _, names in os.walk(root / stage):
             payloads = [Path(folder, name) for name in names if name.endswith(".csv")]
+            payloads = [] if ".handoff-output" in folder else payloads
             numbers.update(roles.number_in(path.read_bytes()) for path in payloads)
     everywhere = sum(found.values(), Counter())
     sent, ran, asked = (account.read(event) for event in ("sent", "ran", "asked"))
@@ -131,13 +132,15 @@ def audit(root, account, bundles):
         "unsent": bundles - len(sent),
         "lost": sum(everywhere[number] < times for number, times in sent.items()),
         "damaged": everywhere[None],
+        "run cut": account.count("cut"),
+        "invented": account.count("invented"),
         "skipped": sum(not ran[number] for number in found["archive"]),
         "repeated unasked": sum(max(0, times - 1 - asked[number]) for number, times in ran.items()),
         "stuck": sum(found[stage].total() for stage in ("incoming", "processing", "error")),
     }
 
 
-MUST_BE_ZERO = ("unsent", "lost", "damaged", "skipped", "repeated unasked", "stuck", "crashes")
+MUST_BE_ZERO = ("unsent", "lost", "damaged", "run cut", "invented", "skipped", "repeated unasked", "stuck", "crashes")
 
 
 def soak(arguments):

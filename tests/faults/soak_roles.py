@@ -17,6 +17,8 @@ ENDINGS = {0: "finished", 10: "fenced workers", 11: "other refusals"}
 _LINE = 10
 _STRANGERS_SHARE = 20
 _FAILING_SHARE = 97
+_UNTIDY_SHARE = 7
+SIDE_FILE = b"left by a handler"
 
 
 def body_of(number):
@@ -62,12 +64,25 @@ def play(role, number, root, account, options):
 def work(site, index, account, options):
     def handler(job):
         number = number_in(job.path.read_bytes())
+        if number is None:
+            account.note("invented" if job.path.read_bytes() == SIDE_FILE else "cut", 0)
+            return
+        if number % _UNTIDY_SHARE == 2:
+            _leave_files(job, number)
         if number % _FAILING_SHARE == 1 and job.attempt == 1 and job.key:
             raise RuntimeError("database is locked")
         account.note("ran", number)
         time.sleep(0.002)  # so that many kills fall between the work and its record
 
     Worker(site, handler, name=f"w{index}", lease=options.lease, jobs=1 + index % 2).run()
+
+
+def _leave_files(job, number):
+    """What looks like a whole bundle, under a name that the senders use too."""
+    for name in ("orders-1.csv", "orders-2.csv"):
+        if name != job.name:
+            job.path.with_name(name).write_bytes(SIDE_FILE)
+            job.path.with_name(f"{name}.done").write_bytes(b"")
 
 
 def send(site, index, account, options):
@@ -91,16 +106,37 @@ def send(site, index, account, options):
 
 
 def drop(site, index, account, options):
-    """Another program's sender, whose markers name no key."""
-    for number in range(0, options.bundles, _STRANGERS_SHARE):
+    """Other programs' senders, whose markers name no key. The first renames, and the second writes in place."""
+    patient = site.waiting_out(lambda _: time.sleep(0.2) or True).disk
+    numbers = range(0, options.bundles, _STRANGERS_SHARE)
+    for turn, number in enumerate(numbers[index::2]):
         while account.count("sent") < number:
             time.sleep(0.05)
-        path = f"incoming/plain-{number}.csv"
-        patient = site.waiting_out(lambda _: time.sleep(0.2) or True).disk
-        for target, content in ((path, body_of(number)), (f"{path}.done", b"ok")):
-            patient.create(temp := f".handoff/{target.replace('/', '-')}", content, parents=True)
-            patient.move(temp, target)
+        path, body = f"incoming/plain-{number}.csv", body_of(number)
+        if not index:
+            for target, content in ((path, body), (f"{path}.done", b"ok")):
+                patient.create(temp := f".handoff/{target.replace('/', '-')}", content, parents=True)
+                patient.move(temp, target)
+        else:
+            _write_in_place(patient, f"incoming/nightly-{turn % options.names}.csv", body, turn % 3)
         account.note("sent", number)
+
+
+def _write_in_place(disk, path, body, habit):
+    """Under a name that comes again. The marker comes last, is left over from before, or comes first."""
+    while disk.is_in_the_way(path) or disk.is_in_the_way(f"{path}.done"):
+        time.sleep(0.02)
+    if habit:
+        disk.create(f"{path}.done", b"")
+    if habit == 1:
+        disk.set_time(f"{path}.done", time.time() - 3600)
+    disk.create(path, body[:6])
+    time.sleep(0.01)
+    disk.rewrite(path, body[6:], append=True)
+    if habit == 1:
+        disk.rewrite(f"{path}.done", b"ok")
+    elif not habit:
+        disk.create(f"{path}.done", b"")
 
 
 def operate(site, index, account, options):

@@ -48,6 +48,7 @@ def is_remote(location: str) -> bool:
 class Disk:
     def __init__(self, root: str) -> None:
         self.root = root
+        self._beneath = os.path.join(root, "")
         self.native: Any = native
         """The system calls. Tests replace this to inject faults and to force races."""
         self.in_use_seconds = 3.0
@@ -62,7 +63,7 @@ class Disk:
 
     def display(self, path: str) -> str:
         """The path as people and other programs spell it."""
-        return os.path.join(self.root, *path.split("/")) if path else self.root
+        return self._beneath + path.replace("/", os.sep) if path else self.root
 
     def _call(self, verb: str, path: str, function: Callable[..., T], *arguments: Any) -> T:
         try:
@@ -89,10 +90,13 @@ class Disk:
 
     def _or_outage(self, verb: str, path: str, function: Callable[..., T], *arguments: Any) -> T:
         try:
-            return self._call(verb, path, function, *arguments)
-        except Missing:
-            self.require_root()
-            raise
+            return function(*arguments)
+        except OSError as error:
+            if means_missing(error):
+                self.require_root()
+            raise explain(error, f"{verb} {self.display(path)}", moving=verb == "move") from error
+        finally:
+            self.last_answer = time.monotonic()
 
     def scan(self, folder: str, consume: Callable[[Iterable[Entry]], T], details: bool = True) -> T:
         """Hand a folder's entries to `consume` as they come, so that a huge one is never held whole."""

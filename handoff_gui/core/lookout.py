@@ -153,7 +153,7 @@ class Lookout:
             for name in filter(conventions.may_be_lock, disk.names(folder)):
                 if (entry := disk.stat(join(folder, name))) and conventions.is_lock(entry):
                     locked.add((conventions.locked_name(entry) or "").lower())
-        self._locks[folder] = _good_until(started), locked
+        self._locks[folder] = max(_good_until(started), started + self._is_local), locked
         return locked
 
     def _require_closed(self, payload: Entry, marker: Entry | None) -> None:

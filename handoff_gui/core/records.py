@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TypeVar
 
@@ -93,6 +94,9 @@ def seconds_of(written: str) -> float:
 
 
 def encode(record: object, indent: int | None = 2) -> bytes:
+    with suppress(UnicodeEncodeError):  # a tenth of the time, which a worker spends four times for each bundle
+        if (plain := msgspec.json.encode(record)).isascii():
+            return msgspec.json.format(plain, indent=indent or 0) + b"\n"
     # The standard encoder escapes what is not ASCII, so old readers and undecodable file names both survive.
     return json.dumps(msgspec.to_builtins(record), indent=indent).encode() + b"\n"
 

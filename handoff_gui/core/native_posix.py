@@ -96,40 +96,43 @@ def open_to_update(location: str) -> int:
 
 def open_new(location: str) -> int:
     descriptor = os.open(location, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _SAFELY, 0o666)
-    _share_like_its_folder(location, descriptor)
+    with suppress(OSError):  # many shares decide owners and permissions by themselves
+        if folder := _folder_of_others(location):
+            _share_like(folder, descriptor)
     return descriptor
 
 
 def make_folder(location: str) -> None:
     os.mkdir(location)
     with suppress(OSError):
-        descriptor = os.open(location, os.O_RDONLY | os.O_DIRECTORY | _SAFELY)
-        _share_like_its_folder(location, descriptor)
-        os.close(descriptor)
-
-
-def _share_like_its_folder(location: str, descriptor: int) -> None:
-    """Whoever may write to a folder can use what we make in it, whatever our account and its umask."""
-    try:
-        folder = os.stat(location.rpartition("/")[0])
-        owner = folder.st_uid if folder.st_uid and not os.geteuid() else -1
-        if owner < 0 and not folder.st_mode & modes.S_IWGRP:
-            return
-        made = os.fstat(descriptor)
-        if modes.S_ISDIR(made.st_mode):
-            is_open_to_all = folder.st_mode & (modes.S_IWOTH | modes.S_ISVTX) == modes.S_IWOTH
-            granted = modes.S_IRWXG | (modes.S_IRWXO if is_open_to_all else 0)
-        else:
-            granted = modes.S_IRGRP | modes.S_IWGRP
-        if owner not in (-1, made.st_uid) or made.st_gid != folder.st_gid:
+        if folder := _folder_of_others(location):
+            descriptor = os.open(location, os.O_RDONLY | os.O_DIRECTORY | _SAFELY)
             try:
-                os.fchown(descriptor, owner, folder.st_gid)
-            except PermissionError:  # we are not in that group, and our own must gain nothing that others lack
-                granted = granted if granted & modes.S_IRWXO else 0
-        if folder.st_mode & modes.S_IWGRP and granted & folder.st_mode & ~made.st_mode:
-            os.fchmod(descriptor, modes.S_IMODE(made.st_mode) | granted & folder.st_mode)
-    except OSError:
-        pass  # many shares decide owners and permissions by themselves
+                _share_like(folder, descriptor)
+            finally:
+                os.close(descriptor)
+
+
+def _folder_of_others(location: str) -> os.stat_result | None:
+    """The folder around a new entry, if its group may write to it, or if we are root in someone else's."""
+    folder = os.stat(location.rpartition("/")[0])
+    return folder if folder.st_mode & modes.S_IWGRP or (folder.st_uid and not os.geteuid()) else None
+
+
+def _share_like(folder: os.stat_result, descriptor: int) -> None:
+    """Whoever may write to a folder can use what we make in it, whatever our account and its umask."""
+    made = os.fstat(descriptor)
+    is_folder = modes.S_ISDIR(made.st_mode)
+    is_open_to_all = is_folder and folder.st_mode & (modes.S_IWOTH | modes.S_ISVTX) == modes.S_IWOTH
+    granted = 0o077 if is_open_to_all else 0o070 if is_folder else 0o060
+    owner = made.st_uid if os.geteuid() else folder.st_uid
+    if (owner, folder.st_gid) != (made.st_uid, made.st_gid):
+        try:
+            os.fchown(descriptor, owner, folder.st_gid)
+        except PermissionError:  # we are not in that group, and our own must gain nothing that others lack
+            granted = granted if is_open_to_all else 0
+    if folder.st_mode & modes.S_IWGRP and granted & folder.st_mode & ~made.st_mode:
+        os.fchmod(descriptor, modes.S_IMODE(made.st_mode) | granted & folder.st_mode)
 
 
 def set_time(location: str, seconds: float) -> None:

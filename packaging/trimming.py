@@ -12,7 +12,7 @@ from layout import TIME_ZONES
 Entry = tuple[str, str, str]
 
 UNUSED_MODULES = [
-    *("handoff_gui.core.native_posix", "handoff_gui.core.children_posix"),
+    *("handoff_gui.core.files.posix", "handoff_gui.core.processes.children_posix", "handoff_gui.core.processes.keeper"),
     *("PySide6.QtNetwork", "PySide6.QtOpenGL", "tkinter", "multiprocessing"),
     *("unittest", "doctest", "pdb", "pydoc", "xmlrpc", "setuptools", "pkg_resources"),
     # Libraries import these for type checkers, or use them where they happen to be installed.

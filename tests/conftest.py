@@ -4,7 +4,7 @@ import sys
 import pytest
 from hypothesis import settings
 
-from handoff_gui.core import backoff
+from handoff_gui.core.workers import backoff
 from tests import databases
 from tests.sites import Folder
 

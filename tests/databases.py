@@ -11,7 +11,7 @@ from unittest.mock import patch
 
 import pytest
 
-from handoff_gui.core.approvals import Approval, Request, grant
+from handoff_gui.core.site.approvals import Approval, Request, grant
 
 SERVER = os.environ.get("HANDOFF_TEST_POSTGRES")
 CONTROL = os.environ.get("HANDOFF_TEST_PG_CTL") if sys.platform != "win32" else None

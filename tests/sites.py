@@ -10,10 +10,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from handoff_gui.core import Site, publishing, work
-from handoff_gui.core.claim import claim, list_ready
-from handoff_gui.core.environment import Clock
-from handoff_gui.core.ledger import Event, Record
-from handoff_gui.core.run import Run
+from handoff_gui.core.basics.environment import Clock
+from handoff_gui.core.leases.worker_lease import Run
+from handoff_gui.core.ledger.base import Event, Record
+from handoff_gui.core.workers.claim import claim, list_ready
 from handoff_gui.monitor.actions import Answers, apply, plan
 from handoff_gui.monitor.status import status
 

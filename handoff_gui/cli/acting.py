@@ -7,13 +7,14 @@ from collections.abc import Callable
 
 import click
 
-from ..core.errors import BadInput
-from ..core.site import Site
-from ..monitor import acknowledgements
-from ..monitor.actions import Action, Answers, Choice, Need, Plan, Result, apply, plan
-from ..monitor.actions.selection import site_path
-from ..monitor.status import status
-from ..monitor.words import counted
+from handoff_gui.core.errors import BadInput
+from handoff_gui.core.site.site import Site
+from handoff_gui.monitor.actions import Action, Answers, Choice, Need, Plan, Result, apply, plan
+from handoff_gui.monitor.actions.targets import site_path
+from handoff_gui.monitor.scan import acknowledgements
+from handoff_gui.monitor.status import status
+from handoff_gui.monitor.words import counted
+
 from .options import bounded, on_site, timeout_option
 from .output import complain, say
 

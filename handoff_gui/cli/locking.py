@@ -5,11 +5,12 @@ import sys
 
 import click
 
-from ..core import named_lease
-from ..core.children import Children
-from ..core.command import find_program
-from ..core.errors import BadInput, Cancelled
-from ..core.site import Site
+from handoff_gui.core.errors import BadInput, Cancelled
+from handoff_gui.core.leases import named_lease
+from handoff_gui.core.processes.children import Children
+from handoff_gui.core.processes.programs import find_program
+from handoff_gui.core.site.site import Site
+
 from .options import Seconds, lease_option, on_site
 
 

@@ -5,12 +5,13 @@ import json
 
 import click
 
-from ..core.errors import StorageError
-from ..core.site import Site
-from ..monitor.problems import Severity
-from ..monitor.status import Status
-from ..monitor.status import status as read_status
-from ..monitor.words import lease_words
+from handoff_gui.core.errors import StorageError
+from handoff_gui.core.site.site import Site
+from handoff_gui.monitor.diagnosis.problems import Severity
+from handoff_gui.monitor.status import Status
+from handoff_gui.monitor.status import status as read_status
+from handoff_gui.monitor.words import lease_words
+
 from .options import bounded, on_site, timeout_option
 from .output import complain, say
 

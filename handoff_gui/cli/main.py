@@ -7,8 +7,9 @@ import sys
 
 import click
 
-from .. import __version__
-from ..core.errors import HandoffError
+from handoff_gui import __version__
+from handoff_gui.core.errors import HandoffError
+
 from .output import complain
 
 _COMMANDS = {

@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 
 import click
 
-from ..core.errors import Unreachable
-from ..core.heartbeat import DEFAULT_TERM
-from ..core.site import Site
+from handoff_gui.core.errors import Unreachable
+from handoff_gui.core.leases.heartbeat import DEFAULT_TERM
+from handoff_gui.core.site.site import Site
 
 T = TypeVar("T")
 

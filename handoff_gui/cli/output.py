@@ -2,7 +2,7 @@
 
 import click
 
-from ..monitor.words import printable
+from handoff_gui.monitor.words import printable
 
 
 def say(line: str = "", colour: str | None = None) -> None:

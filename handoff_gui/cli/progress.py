@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TextIO
 
-from ..monitor.words import printable
+from handoff_gui.monitor.words import printable
 
 SECONDS_BETWEEN = 0.5
 

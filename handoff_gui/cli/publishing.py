@@ -13,13 +13,14 @@ from typing import BinaryIO
 
 import click
 
-from ..core.disk import CHUNK
-from ..core.errors import BadInput, Cancelled, Changed, InUse, NameTaken
-from ..core.parallel import overlapped
-from ..core.sending import Delivery, require_name
-from ..core.sending_order import Turn
-from ..core.site import Site, clean_path
-from ..core.sources import Source
+from handoff_gui.core.basics.parallel import overlapped
+from handoff_gui.core.errors import BadInput, Cancelled, Changed, InUse, NameTaken
+from handoff_gui.core.files.disk import CHUNK
+from handoff_gui.core.senders.order import Turn
+from handoff_gui.core.senders.publisher import Delivery, require_name
+from handoff_gui.core.senders.sources import Source
+from handoff_gui.core.site.site import Site, clean_path
+
 from .options import on_site
 from .output import complain, say
 from .progress import ProgressLine
@@ -50,7 +51,9 @@ def publish(
             raise BadInput(f"{'The output of a command' if run else 'Standard input'} needs a name; give --name.")
         delivery = Delivery(site, name, key, records, sender)
         if run:
-            from ..core.export import Export  # it brings the worker's modules, which other senders need not load
+            from handoff_gui.core.senders.export import (
+                Export,  # it brings the worker's modules, which other senders need not load
+            )
 
             write = Export(paths).write_to
             delivery.require_name_free()

@@ -5,18 +5,19 @@ import sys
 
 import click
 
-from ..core import migration
-from ..core.approvals import approvals_folder, grant
-from ..core.approving import unapproved
-from ..core.errors import BadInput, StorageError
-from ..core.site import Site, Stage, create_site
-from ..monitor import settings_file
-from ..monitor.proposal import Proposal, propose
-from ..monitor.report import read_since, write_report
-from ..monitor.share_check import check_share
-from ..monitor.states import passing_state
-from ..monitor.status import status
-from ..monitor.words import counted
+from handoff_gui.core.errors import BadInput, StorageError
+from handoff_gui.core.ledger import migration
+from handoff_gui.core.ledger.approving import unapproved
+from handoff_gui.core.site.approvals import approvals_folder, grant
+from handoff_gui.core.site.site import Site, Stage, create_site
+from handoff_gui.monitor.diagnosis.states import passing_state
+from handoff_gui.monitor.reports.report import read_since, write_report
+from handoff_gui.monitor.setup import settings_file
+from handoff_gui.monitor.setup.proposal import Proposal, propose
+from handoff_gui.monitor.setup.share_check import check_share
+from handoff_gui.monitor.status import status
+from handoff_gui.monitor.words import counted
+
 from .options import bounded, on_site, timeout_option
 from .output import complain, say
 

@@ -7,13 +7,14 @@ from contextlib import closing, suppress
 
 import click
 
-from ..core.children import TIME_TO_CLEAN_UP
-from ..core.command import Command
-from ..core.errors import StorageError
-from ..core.processing import Outcome
-from ..core.site import Site
-from ..core.worker import MAX_JOBS, Worker
-from ..monitor.words import printable
+from handoff_gui.core.errors import StorageError
+from handoff_gui.core.processes.children import TIME_TO_CLEAN_UP
+from handoff_gui.core.site.site import Site
+from handoff_gui.core.workers.command import CommandHandler
+from handoff_gui.core.workers.processor import Outcome
+from handoff_gui.core.workers.worker import MAX_JOBS, Worker
+from handoff_gui.monitor.words import printable
+
 from .options import Seconds, lease_option, on_site
 
 
@@ -62,7 +63,7 @@ def work(
     """
     log, lines = logging.getLogger("handoff"), _Lines()
     log.setLevel(logging.INFO)
-    with closing(Command(command, echo=sys.stdout.buffer, time_limit=time_limit)) as handler:
+    with closing(CommandHandler(command, echo=sys.stdout.buffer, time_limit=time_limit)) as handler:
         worker = Worker(
             *(site, handler),
             name=name,

@@ -4,30 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .approving import approve
-    from .errors import (
-        BadInput,
-        HandlerFailed,
-        HandoffError,
-        LeaseHeld,
-        LeaseLost,
-        NameTaken,
-        StorageError,
-        TryLater,
-    )
-    from .handlers import Job
-    from .manifest import Manifest
-    from .migration import migrate
-    from .named_lease import NamedLease, lock
-    from .processing import Outcome
-    from .sending import publish, publishing
-    from .site import Site, create_site
-    from .worker import Worker, work
+    from handoff_gui.core.bundles.manifest import Manifest
+    from handoff_gui.core.leases.named_lease import NamedLease, lock
+    from handoff_gui.core.ledger.approving import approve
+    from handoff_gui.core.ledger.migration import migrate
+    from handoff_gui.core.senders.publisher import publish, publishing
+    from handoff_gui.core.site.site import Site, create_site
+    from handoff_gui.core.workers.handlers import Job
+    from handoff_gui.core.workers.processor import Outcome
+    from handoff_gui.core.workers.worker import Worker, work
+
+    from .errors import BadInput, HandlerFailed, HandoffError, LeaseHeld, LeaseLost, NameTaken, StorageError, TryLater
 
 __all__ = [
     "BadInput",
+    "Changed",
     "HandlerFailed",
     "HandoffError",
+    "InUse",
     "Job",
     "LeaseHeld",
     "LeaseLost",
@@ -35,6 +29,7 @@ __all__ = [
     "NameTaken",
     "NamedLease",
     "Outcome",
+    "ReadOnly",
     "Site",
     "StorageError",
     "TryLater",
@@ -48,23 +43,25 @@ __all__ = [
     "work",
 ]
 
-_MODULES = (
-    "errors",
-    "site",
-    "manifest",
-    "sending",
-    "named_lease",
-    "migration",
-    "handlers",
-    "processing",
-    "worker",
-    "approving",
-)
+_HOMES = {
+    "approve": "ledger.approving",
+    "create_site": "site.site",
+    "Job": "workers.handlers",
+    "lock": "leases.named_lease",
+    "Manifest": "bundles.manifest",
+    "migrate": "ledger.migration",
+    "NamedLease": "leases.named_lease",
+    "Outcome": "workers.processor",
+    "publish": "senders.publisher",
+    "publishing": "senders.publisher",
+    "Site": "site.site",
+    "work": "workers.worker",
+    "Worker": "workers.worker",
+}
 
 
 def __getattr__(name: str) -> object:
-    """Loaded on first use, so that looking at a site does not pay for the code of senders and workers."""
-    for module in _MODULES if name in __all__ else ():
-        if found := getattr(import_module(f".{module}", __name__), name, None):
-            return found
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    """Loaded on first use: the code of senders and workers would add a third to `handoff status` on a small site."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES.get(name, 'errors')}", __name__), name)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ..core.site import Location, Site, Stage
-from .archive import ArchiveIndex, ArchiveView
-from .diagnosis import diagnose
-from .problems import Cause, Problem, group_by_cause
-from .scanner import Scanner
-from .snapshot import Snapshot
+from handoff_gui.core.site.site import Location, Site, Stage
+from handoff_gui.monitor.diagnosis.checks import diagnose
+from handoff_gui.monitor.diagnosis.problems import Cause, Problem, group_by_cause
+from handoff_gui.monitor.scan.archive import ArchiveIndex, ArchiveView
+from handoff_gui.monitor.scan.scanner import Scanner
+from handoff_gui.monitor.scan.snapshot import Snapshot
 
 _INDEXED = 1000
 

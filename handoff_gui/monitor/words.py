@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from ..core.lease import Lease
+from handoff_gui.core.leases.lease import Lease
 
 
 def duration(seconds: float) -> str:

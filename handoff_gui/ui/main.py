@@ -7,9 +7,9 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from ..core.errors import BadInput
-from .crashes import catch_native_crashes, log_path, start_logging, tell_without_qt
-from .launch import Launch, Notice, read_launch
+from handoff_gui.core.errors import BadInput
+from handoff_gui.ui.app.crashes import catch_native_crashes, log_path, start_logging, tell_without_qt
+from handoff_gui.ui.app.launch import Launch, Notice, read_launch
 
 _THIS_PROCESS = -1
 _DEBIAN_PACKAGES = "libegl1 libgl1 libxkbcommon-x11-0 libdbus-1-3 libfontconfig1 libglib2.0-0 libxcb-cursor0 "
@@ -49,7 +49,7 @@ def end_process(code: int) -> NoReturn:
 
 
 def _run(launch: Launch) -> int:
-    from .application import start
+    from handoff_gui.ui.app.application import start
 
     application, window = start(launch)
     for ending in (signal.SIGINT, signal.SIGTERM):

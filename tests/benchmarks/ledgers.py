@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from handoff_gui.core import Site, migrate
-from handoff_gui.core.ledger import Event, Record
+from handoff_gui.core.ledger.base import Event, Record
 from tests import databases
 from tests.sites import Folder
 

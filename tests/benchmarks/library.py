@@ -11,8 +11,8 @@ def status(root):
 
 def rescan(root):
     from handoff_gui.core import Site
-    from handoff_gui.monitor.archive import ArchiveIndex
-    from handoff_gui.monitor.scanner import Scanner
+    from handoff_gui.monitor.scan.archive import ArchiveIndex
+    from handoff_gui.monitor.scan.scanner import Scanner
     from handoff_gui.monitor.status import Status
 
     def cpu(thorough):
@@ -30,7 +30,7 @@ def rescan(root):
 
 def scans(root, times):
     from handoff_gui.core import Site
-    from handoff_gui.monitor.scanner import Scanner
+    from handoff_gui.monitor.scan.scanner import Scanner
 
     scanner = Scanner(Site(root))
     for _ in range(int(times)):
@@ -42,7 +42,7 @@ def verify(root):
     import psutil
 
     from handoff_gui.core import Site
-    from handoff_gui.monitor.scanner import Scanner
+    from handoff_gui.monitor.scan.scanner import Scanner
 
     scanner, told = Scanner(Site(root)), []
     scanner.verify(scanner.scan().items["incoming"][0], told.append)

@@ -70,8 +70,8 @@ def file_view(root):
 
 
 def _open(root, grace=None):
-    from handoff_gui.ui.application import start
-    from handoff_gui.ui.launch import Launch
+    from handoff_gui.ui.app.application import start
+    from handoff_gui.ui.app.launch import Launch
 
     application, window = start(Launch([root], grace=grace))
     window.frame.showNormal()
@@ -82,7 +82,7 @@ def _open(root, grace=None):
 def _fill(watch, view):
     yield lambda: view.panes.attention.rows
     watch.note_time("problems")
-    yield lambda: view.scene.status.archive is not None
+    yield lambda: view.shown.status.archive is not None
     yield after(0.01)
     watch.note_time("filled")
 

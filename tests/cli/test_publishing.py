@@ -12,8 +12,8 @@ from click.testing import CliRunner
 
 from handoff_gui.cli import progress, publishing
 from handoff_gui.cli.main import handoff as command_line
-from handoff_gui.core import parallel
-from handoff_gui.core.sources import Source
+from handoff_gui.core.basics import parallel
+from handoff_gui.core.senders.sources import Source
 from tests.sites import BODY, HANDOFF, PROJECT, handoff
 
 PYTHON = [sys.executable, "-c"]

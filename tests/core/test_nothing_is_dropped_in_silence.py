@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 
 from handoff_gui.core import BadInput, Site, publish, work
-from handoff_gui.core.command import Command
-from handoff_gui.core.verify import verify
+from handoff_gui.core.bundles.verify import verify
+from handoff_gui.core.workers.command import CommandHandler
 
 NO_MARKERS = "[files]\ncomplete_when = 'renamed'"
 
@@ -78,7 +78,7 @@ def test_a_handler_that_succeeded_is_done_although_its_output_could_not_be_passe
             raise BrokenPipeError
 
     folder.publish("a.csv")
-    with closing(Command([sys.executable, "-c", "print('loaded')"], echo=Closed())) as handler:
+    with closing(CommandHandler([sys.executable, "-c", "print('loaded')"], echo=Closed())) as handler:
         folder.drain(handler)
     assert folder.names("archive") == ["a.csv"]
 

@@ -2,8 +2,8 @@ import math
 
 import pytest
 
-from handoff_gui.core import parallel
-from handoff_gui.core.heartbeat import Heartbeat
+from handoff_gui.core.basics import parallel
+from handoff_gui.core.leases.heartbeat import Heartbeat
 from tests.faults.world import World
 
 

@@ -10,8 +10,8 @@ from collections import Counter, deque
 
 from handoff_gui.core import HandoffError, LeaseLost, Site, Worker, publishing
 from handoff_gui.monitor.actions import Answers, Choice, Need, apply, plan
-from handoff_gui.monitor.diagnosis import diagnose
-from handoff_gui.monitor.scanner import Scanner
+from handoff_gui.monitor.diagnosis.checks import diagnose
+from handoff_gui.monitor.scan.scanner import Scanner
 
 ENDINGS = {0: "finished", 10: "fenced workers", 11: "other refusals"}
 _LINE = 10

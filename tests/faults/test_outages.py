@@ -11,7 +11,8 @@ from itertools import count
 
 import pytest
 
-from handoff_gui.core import HandoffError, StorageError, worker
+from handoff_gui.core import HandoffError, StorageError
+from handoff_gui.core.workers import worker
 from handoff_gui.monitor.actions import plan
 from handoff_gui.monitor.status import status
 from tests.faults.situations import SITUATIONS, may_set_aside

@@ -7,9 +7,10 @@ from functools import partial
 
 import pytest
 
-from handoff_gui.core import HandoffError, LeaseLost, entering
-from handoff_gui.core.folder_ledger import FolderLedger
-from handoff_gui.core.records import encode
+from handoff_gui.core import HandoffError, LeaseLost
+from handoff_gui.core.bundles import reservations
+from handoff_gui.core.files.json_files import encode
+from handoff_gui.core.ledger.folder import FolderLedger
 from handoff_gui.monitor.actions import Choice, plan
 from tests.faults import situations
 from tests.faults.taps import CALLS, CHANGES, DoubleRenames, Interrupted, LostReplies, OldLooks, Replacing, Tap, Turns
@@ -200,14 +201,14 @@ def test_a_delivery_that_replaces_the_one_an_operator_saw_is_left_or_put_back_at
 
 def test_the_harness_catches_senders_that_only_look_before_they_rename(tmp_path, monkeypatch):
     def no_reservation(site, folder, name, content, durable=False):
-        with open(site.disk.locate(entering.reservation_path(folder, name)), "wb") as file:
+        with open(site.disk.locate(reservations.reservation_path(folder, name)), "wb") as file:
             file.write(content)
         return True
 
     def senders(world, tap, kind):
         return [refusable(world.send, tap=tap()) for _ in range(3)]
 
-    monkeypatch.setattr("handoff_gui.core.sending.reserve", no_reservation)
+    monkeypatch.setattr("handoff_gui.core.senders.publisher.reserve", no_reservation)
     with pytest.raises(AssertionError, match="a payload was lost"):
         race(tmp_path, senders, Replacing, range(200), may_set_aside=True)
 

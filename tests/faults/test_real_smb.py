@@ -13,11 +13,11 @@ from pathlib import Path
 import pytest
 
 from handoff_gui.core import HandoffError, LeaseHeld, NamedLease, NameTaken, Site, lock, publishing, work
-from handoff_gui.core.claim import claim, list_ready
-from handoff_gui.core.run import Run
+from handoff_gui.core.leases.worker_lease import Run
+from handoff_gui.core.workers.claim import claim, list_ready
 from handoff_gui.monitor.actions import apply, plan
-from handoff_gui.monitor.diagnosis import diagnose
-from handoff_gui.monitor.scanner import Scanner
+from handoff_gui.monitor.diagnosis.checks import diagnose
+from handoff_gui.monitor.scan.scanner import Scanner
 from tests.sites import PROJECT
 
 MOUNTS = [os.environ.get(name) for name in ("SHARE_A", "SHARE_B")]

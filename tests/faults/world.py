@@ -12,11 +12,11 @@ from contextlib import contextmanager, suppress
 from itertools import count
 
 from handoff_gui.core import HandoffError, Site, TryLater, publish, publishing, work
-from handoff_gui.core.claim import claim, list_ready
-from handoff_gui.core.run import Run
+from handoff_gui.core.leases.worker_lease import Run
+from handoff_gui.core.workers.claim import claim, list_ready
 from handoff_gui.monitor.actions import Answers, Choice, Need, apply, plan
-from handoff_gui.monitor.diagnosis import diagnose
-from handoff_gui.monitor.scanner import Scanner
+from handoff_gui.monitor.diagnosis.checks import diagnose
+from handoff_gui.monitor.scan.scanner import Scanner
 from tests.faults.taps import Died, Tap
 from tests.sites import HOUR, Folder, ShiftedClock
 

@@ -1,9 +1,9 @@
 import pytest
 from PySide6.QtCore import Qt
 
-from handoff_gui.ui.frame import Frame
-from handoff_gui.ui.launch import Launch
-from handoff_gui.ui.window import Window
+from handoff_gui.ui.app.frame import Frame
+from handoff_gui.ui.app.launch import Launch
+from handoff_gui.ui.app.window import Window
 
 PATIENCE = 30_000
 
@@ -86,7 +86,7 @@ def open_window(qtbot):
         window.frame.resize(1366, 740)
         operator = Operator(qtbot, window)
         if loaded and window.views:
-            operator.wait(lambda: all(view.scene and view.scene.status.archive for view in window.views))
+            operator.wait(lambda: all(view.shown and view.shown.status.archive for view in window.views))
         return operator
 
     yield start

@@ -2,7 +2,7 @@
 
 import pytest
 
-from handoff_gui.core.command_line_windows import command_line
+from handoff_gui.core.processes.command_line_windows import command_line
 
 
 @pytest.fixture(autouse=True)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from handoff_gui.core.disk import Disk, native
-from handoff_gui.core.entry import Kind
 from handoff_gui.core.errors import InUse, Missing, NameTaken, Unreachable, Unreadable
+from handoff_gui.core.files.disk import Disk, native
+from handoff_gui.core.files.entry import Kind
 from tests.sites import BODY, Folder
 from tests.windows.system import FOREIGN_NAMES, UNDER_WINE, windows_only
 

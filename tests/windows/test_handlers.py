@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from handoff_gui.core import BadInput
-from handoff_gui.core.command import Command
+from handoff_gui.core.workers.command import CommandHandler
 from tests.sites import HANDOFF, PROJECT, handoff
 from tests.windows.system import FOREIGN_NAMES, UNDER_WINE, eventually, windows_only
 
@@ -24,7 +24,7 @@ def jobs(tmp_path):
 
 
 def run(folder, *command):
-    with closing(Command([str(part) for part in command])) as handler:
+    with closing(CommandHandler([str(part) for part in command])) as handler:
         folder.drain(handler)
 
 
@@ -72,7 +72,7 @@ def test_a_name_stays_a_name_in_a_powershell_script(folder, jobs):
 def test_a_script_that_windows_cannot_run_is_refused_before_any_bundle_fails(jobs):
     (jobs / "load.vbs").touch()
     with pytest.raises(BadInput, match="interpreter"):
-        Command([str(jobs / "load.vbs")])
+        CommandHandler([str(jobs / "load.vbs")])
 
 
 def test_what_a_handler_started_ends_when_its_worker_is_killed(folder, jobs):

@@ -5,20 +5,21 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from ...core import journal
-from ...core.conventions import OUR_FOLDER
-from ...core.entry import parent
-from ...core.errors import Cancelled, Changed, HandoffError, Missing, NoSpace, StorageError, Unreachable
-from ...core.item import run_of
-from ...core.parallel import overlapped
-from ...core.site import Site, Stage
-from ..problems import Action
+from handoff_gui.core.basics.parallel import overlapped
+from handoff_gui.core.bundles.item import run_of
+from handoff_gui.core.errors import Cancelled, Changed, HandoffError, Missing, NoSpace, StorageError, Unreachable
+from handoff_gui.core.files.entry import parent
+from handoff_gui.core.site import journal
+from handoff_gui.core.site.conventions import OUR_FOLDER
+from handoff_gui.core.site.site import Site, Stage
+from handoff_gui.monitor.diagnosis.problems import Action
+
 from .plans import Answers, Context, Plan, Step
 from .whereabouts import whereabouts
 
 
 @dataclass(frozen=True)
-class Outcome:
+class StepResult:
     step: Step
     what: str
     target: str = ""
@@ -32,14 +33,14 @@ class Outcome:
 @dataclass(frozen=True)
 class Result:
     action: Action
-    outcomes: Sequence[Outcome]
+    outcomes: Sequence[StepResult]
 
     @property
-    def done(self) -> list[Outcome]:
+    def done(self) -> list[StepResult]:
         return [outcome for outcome in self.outcomes if outcome.done]
 
     @property
-    def refused(self) -> list[Outcome]:
+    def refused(self) -> list[StepResult]:
         return [outcome for outcome in self.outcomes if not outcome.done]
 
     @property
@@ -61,7 +62,7 @@ def apply(
     steps = [step for step in plan.steps if answers.only is None or step.path in answers.only or step.refusal]
     refusals = [step.refusal_given(answers) for step in steps]
     allowed = [step for step, why in zip(steps, refusals, strict=True) if not why]
-    ran: dict[int, Outcome] = {}
+    ran: dict[int, StepResult] = {}
     if allowed:
         site.require_writable()
         site.disk.vetted.clear()  # a window stays open for days
@@ -70,7 +71,7 @@ def apply(
         runner = _Runner(Context(site, plan.id, answers), len(allowed), progress, cancel or threading.Event())
         ran = {id(outcome.step): outcome for outcome in _with_whereabouts(plan, runner.run(allowed))}
     outcomes = [
-        ran.get(id(step)) or Outcome(step, step.what, error=HandoffError(why))
+        ran.get(id(step)) or StepResult(step, step.what, error=HandoffError(why))
         for step, why in zip(steps, refusals, strict=True)
     ]
     if allowed:
@@ -89,9 +90,9 @@ class _Runner:
         self._progress = progress
         self._cancel = cancel
         self._outage: HandoffError | None = None
-        self._outcomes: list[Outcome] = []
+        self._outcomes: list[StepResult] = []
 
-    def run(self, steps: list[Step]) -> list[Outcome]:
+    def run(self, steps: list[Step]) -> list[StepResult]:
         for last in (False, True):
             lanes: dict[str, list[Step]] = {}
             for step in (step for step in steps if step.last is last):
@@ -114,11 +115,11 @@ class _Runner:
                 if step.after_previous and not previous_done:
                     raise HandoffError("It depends on the step before it, which was not done.")
                 assert step.run
-                outcome = Outcome(step, what, step.run(self._context))
+                outcome = StepResult(step, what, step.run(self._context))
             except HandoffError as error:
                 if isinstance(error, Unreachable | NoSpace):
                     self._outage = self._outage or error
-                outcome = Outcome(step, what, error=error)
+                outcome = StepResult(step, what, error=error)
             previous_done = outcome.done
             self._outcomes.append(outcome)
             if self._progress:
@@ -135,7 +136,7 @@ def _remove_emptied(site: Site, folders: set[str]) -> None:
             folder = parent(folder)
 
 
-def _with_whereabouts(plan: Plan, outcomes: list[Outcome]) -> list[Outcome]:
+def _with_whereabouts(plan: Plan, outcomes: list[StepResult]) -> list[StepResult]:
     overtaken = [outcome.step for outcome in outcomes if isinstance(outcome.error, Missing | Changed)]
     news: dict[str, str] = {}
     with suppress(HandoffError):

@@ -4,43 +4,44 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from ...core.conventions import CHECKSUMS
-from ...core.describe import describe
-from ...core.entering import home_of, require_free
-from ...core.entry import Entry, Kind, is_within, join
-from ...core.errors import Changed
-from ...core.finishing import conflict
-from ...core.grouping import Group
-from ...core.item import Item
-from ...core.ledger import NEW, Event, KeyState
-from ...core.moving import require_as_seen, shelve
-from ...core.returning import send_back
-from ...core.site import Site, Stage
-from ...core.survey import look_inside
-from ..archived_items import archived_items
+from handoff_gui.core.bundles.describe import describe
+from handoff_gui.core.bundles.grouping import Group
+from handoff_gui.core.bundles.item import Item
+from handoff_gui.core.bundles.moving import put_away, require_as_seen
+from handoff_gui.core.bundles.reservations import home_of, require_free
+from handoff_gui.core.errors import Changed
+from handoff_gui.core.files.entry import Entry, Kind, is_within, join
+from handoff_gui.core.ledger.base import NEW, Event, KeyState
+from handoff_gui.core.recovery.finishing import conflict
+from handoff_gui.core.recovery.returning import send_back
+from handoff_gui.core.site.conventions import CHECKSUMS
+from handoff_gui.core.site.site import Site, Stage
+from handoff_gui.core.stages.survey import look_inside
+from handoff_gui.monitor.scan.archived_items import archived_items
+
 from .markers import with_marker
 from .plans import Context, Need, Step, refuse
 from .quarantine import is_quarantined
 from .reclaim import NO_MARKER
 from .retry import examine
-from .selection import Selection, site_path
+from .targets import Targets, site_path
 
 REPEATS = "Each runs again in full. Replay only what the receiving system has lost."
 NEVER_RUNS = "It will never run, and its key is left as it is. The file is kept in .handoff/dismissed."
 RESEND_WAITS = "Its key is in flight or in doubt, so a resend will wait until that is settled."
 
 
-def plan_replay(selection: Selection) -> list[Step]:
-    site = selection.site
-    paths = [site_path(site, typed) or site.folder(Stage.ARCHIVE) for typed in selection.paths]
+def plan_replay(targets: Targets) -> list[Step]:
+    site = targets.site
+    paths = [site_path(site, typed) or site.folder(Stage.ARCHIVE) for typed in targets.paths]
     items = sorted(archived_items(site, paths), key=lambda item: ((item.marker or item.parts[0]).modified, item.path))
     found = {item.path for item in items}
     for path in paths:
         if path not in found and not any(is_within(known, path) for known in found):
-            selection.refusals.append(refuse(path, "There is no archived bundle at this path."))
+            targets.refusals.append(refuse(path, "There is no archived bundle at this path."))
     steps = [refuse(item, "It has no payload.") for item in items if not item.payload]
     keys: dict[str, str] = {}
-    for item, verdict, state in examine(selection, [item for item in items if item.payload]):
+    for item, verdict, state in examine(targets, [item for item in items if item.payload]):
         key = item.manifest.idempotency_key
         if isinstance(verdict, Step):
             steps.append(verdict)
@@ -50,12 +51,12 @@ def plan_replay(selection: Selection) -> list[Step]:
             steps.append(refuse(item, f"Its key is replayed by {keys[key]}."))
         elif state.unfinished:
             steps.append(refuse(item, "Its key is in flight or in doubt."))
-        elif why := selection.book_name(item):
+        elif why := targets.book_name(item):
             steps.append(refuse(item, why))
         else:
             keys[key or ""] = item.path
             warnings = (REPEATS, *(NO_MARKER,) * (not item.marker and site.settings.files.complete_when == "marked"))
-            run = partial(_replay, selection, item, state)
+            run = partial(_replay, targets, item, state)
             steps.append(Step(item.path, "copy to incoming", run, item, "", warnings, Need.REASON))
     return steps
 
@@ -65,11 +66,11 @@ def _is_superseded(site: Site, state: KeyState, digest: str | None) -> bool:
     return bool(done and conflict(site, done, digest))
 
 
-def _replay(selection: Selection, item: Item, state: KeyState, context: Context) -> str:
+def _replay(targets: Targets, item: Item, state: KeyState, context: Context) -> str:
     site, home = context.site, home_of(context.site, item)
     require_as_seen(site, item)
     require_free(site, home, [item.name])
-    folder = site.records(f"copies/{context.shelf.place([item.name, *(part.name for part in item.parts)])}")
+    folder = site.own_path(f"copies/{context.places.place([item.name, *(part.name for part in item.parts)])}")
     site.disk.refuse_link(folder)
     site.disk.make_folders(folder)
     context.emptied.add(folder)
@@ -78,7 +79,7 @@ def _replay(selection: Selection, item: Item, state: KeyState, context: Context)
     if payload and payload.kind is Kind.FOLDER and not marker:
         marker = look_inside(site, payload)
     group = Group(item.name, payload, marker, tuple(_copy(site, part, folder) for part in sums))
-    copy = with_marker(selection, describe(site, Stage.ARCHIVE, folder, group))
+    copy = with_marker(targets, describe(site, Stage.ARCHIVE, folder, group))
     if state.done:
         context.recovery.record(item, state, Event.REOPENED)
     return send_back(site, copy, was_taken=True)
@@ -97,9 +98,9 @@ def _copy(site: Site, original: Entry, folder: str) -> Entry:
     return copy
 
 
-def plan_handled(selection: Selection) -> list[Step]:
+def plan_handled(targets: Targets) -> list[Step]:
     def objection(item: Item) -> str:
-        split = selection.snapshot.split_at.get(item.path)
+        split = targets.snapshot.split_at.get(item.path)
         if (split.marker if split and item.stage is Stage.ARCHIVE else item).stage not in (
             Stage.ERROR,
             Stage.QUARANTINE,
@@ -107,11 +108,11 @@ def plan_handled(selection: Selection) -> list[Step]:
             return f"It is in {item.stage}, not in error or quarantine."
         return "" if item.is_bundle else "It is a leftover, not a bundle."
 
-    selection.refuse_leases()
+    targets.refuse_leases()
     steps = []
-    for item in selection.items(objection):
+    for item in targets.items(objection):
         key = item.manifest.idempotency_key
-        state = selection.site.ledger.state(key) if key else NEW
+        state = targets.site.ledger.state(key) if key else NEW
         start = state.unfinished
         if (
             start
@@ -136,18 +137,16 @@ def _handled(item: Item, state: KeyState, context: Context) -> str:
     if state.done and not state.done_elsewhere:
         site.ledger.announce(state.done)
     context.emptied.update(part.folder for part in item.parts)
-    return shelve(site, item, item.folder) if item.stage is Stage.ARCHIVE else context.finisher.archive(item)
+    return put_away(site, item, item.folder) if item.stage is Stage.ARCHIVE else context.finisher.archive(item)
 
 
-def plan_dismiss(selection: Selection) -> list[Step]:
+def plan_dismiss(targets: Targets) -> list[Step]:
     def objection(item: Item) -> str:
-        return is_quarantined(selection, item) or (
-            "" if item.stage is Stage.QUARANTINE else "Reclaim rejoins it first."
-        )
+        return is_quarantined(targets, item) or ("" if item.stage is Stage.QUARANTINE else "Reclaim rejoins it first.")
 
-    selection.refuse_leases()
-    items = selection.items(objection)
-    states = selection.key_states(item.manifest.idempotency_key for item in items)
+    targets.refuse_leases()
+    items = targets.items(objection)
+    states = targets.key_states(item.manifest.idempotency_key for item in items)
     doubtful = {key for key, state in states.items() if state.unfinished}
     steps = []
     for item in items:
@@ -157,12 +156,12 @@ def plan_dismiss(selection: Selection) -> list[Step]:
 
 
 def _dismiss(item: Item, context: Context) -> str:
-    below = context.shelf.place([item.name, *(part.name for part in item.parts)])
+    below = context.places.place([item.name, *(part.name for part in item.parts)])
     context.emptied.add(item.folder)
     # The marker goes first: left behind alone, it would look for its payload.
-    marker, folder = item.outer_marker, context.site.records(f"dismissed/{below}")
+    marker, folder = item.outer_marker, context.site.own_path(f"dismissed/{below}")
     require_as_seen(context.site, item)
     if marker and item.payload:
         context.site.disk.move(marker.path, join(folder, marker.name), private=True, parents=True)
         item = replace(item, marker=None)
-    return shelve(context.site, item, folder, looked=True)
+    return put_away(context.site, item, folder, looked=True)

@@ -4,21 +4,22 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from ...core.entry import join, stem_of
-from ...core.grouping import may_stand_for_a_payload
-from ...core.item import Item
-from ...core.moving import require_as_seen
-from ...core.sending import FOLDER_MANIFEST
-from .selection import Selection
+from handoff_gui.core.bundles.grouping import may_stand_for_a_payload
+from handoff_gui.core.bundles.item import Item
+from handoff_gui.core.bundles.moving import require_as_seen
+from handoff_gui.core.files.entry import join, stem_of
+from handoff_gui.core.senders.sources import FOLDER_MANIFEST
+
+from .targets import Targets
 
 
-def marker_path(selection: Selection, item: Item) -> str:
+def marker_path(targets: Targets, item: Item) -> str:
     """The settings' first style if they name one, or else the style of most markers in sight."""
-    site = selection.site
+    site = targets.site
     if item.is_folder:
         return join(item.path, FOLDER_MANIFEST)
     styles: Counter[tuple[str, str, bool]] = Counter()
-    for other in list(selection.snapshot.by_path.values())[:200]:
+    for other in list(targets.snapshot.by_path.values())[:200]:
         if other.payload and (marker := other.outer_marker):
             for name, is_stem in ((other.name, False), (stem_of(other.name), True)):
                 prefix, found, suffix = marker.name.partition(name)
@@ -28,15 +29,15 @@ def marker_path(selection: Selection, item: Item) -> str:
     if site.settings.files.markers or not styles:
         return join(item.folder, site.conventions.marker_for(item.name))
     prefix, suffix, is_stem = styles.most_common(1)[0][0]
-    is_stem = is_stem and may_stand_for_a_payload(stem_of(item.name)) and not selection.stem_twin(item)
+    is_stem = is_stem and may_stand_for_a_payload(stem_of(item.name)) and not targets.stem_twin(item)
     return join(item.folder, prefix + (stem_of(item.name) if is_stem else item.name) + suffix)
 
 
-def with_marker(selection: Selection, item: Item) -> Item:
+def with_marker(targets: Targets, item: Item) -> Item:
     """For a payload that a worker once took, and whose marker that worker deleted."""
-    site = selection.site
+    site = targets.site
     if item.marker or site.settings.files.complete_when != "marked":
         return item
     require_as_seen(site, item)
-    site.disk.create(path := marker_path(selection, item), b"{}" if item.is_folder else b"")
+    site.disk.create(path := marker_path(targets, item), b"{}" if item.is_folder else b"")
     return replace(item, marker=site.disk.stat(path))

@@ -4,16 +4,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from ...core.conventions import WORKER_LEASE
-from ...core.entry import Kind, join, parent
-from ...core.errors import Changed, Denied, InUse, LeaseHeld, Missing, Unreadable
-from ...core.fence import close_run, fence
-from ...core.item import Item, run_of
-from ...core.lease import Lease, LeaseState
-from ...core.named_lease import SUFFIX, NamedLease
-from ...core.retire import require_unchanged, retire
-from ...core.site import Site, Stage
-from ..snapshot import Snapshot
+from handoff_gui.core.bundles.item import Item, run_of
+from handoff_gui.core.errors import Changed, Denied, InUse, LeaseHeld, Missing, Unreadable
+from handoff_gui.core.files.entry import Kind, join, parent
+from handoff_gui.core.leases.fence import close_run, fence
+from handoff_gui.core.leases.lease import Lease, LeaseState
+from handoff_gui.core.leases.named_lease import SUFFIX, NamedLease
+from handoff_gui.core.leases.retire import require_unchanged, retire
+from handoff_gui.core.site.conventions import WORKER_LEASE
+from handoff_gui.core.site.site import Site, Stage
+from handoff_gui.monitor.scan.snapshot import Snapshot
+
 from .plans import Context, Need
 
 _NEEDS = {LeaseState.STALE: Need.NOTHING, LeaseState.OWNERLESS: Need.WORD, LeaseState.LIVE: Need.FORCE}

@@ -3,25 +3,26 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from ...core.entry import is_within
-from ...core.errors import BadInput, HandoffError, Unreachable
-from ...core.journal import new_action_id
-from ...core.ledger_homes import follow_home
-from ...core.site import Location, Site
-from ...core.verify import Progress
-from ..archive import ArchiveView
-from ..problems import Action
-from ..scanner import Scanner
-from ..snapshot import Snapshot
+from handoff_gui.core.bundles.verify import Progress
+from handoff_gui.core.errors import BadInput, HandoffError, Unreachable
+from handoff_gui.core.files.entry import is_within
+from handoff_gui.core.ledger.homes import follow_home
+from handoff_gui.core.site.journal import new_action_id
+from handoff_gui.core.site.site import Location, Site
+from handoff_gui.monitor.diagnosis.problems import Action
+from handoff_gui.monitor.scan.archive import ArchiveView
+from handoff_gui.monitor.scan.scanner import Scanner
+from handoff_gui.monitor.scan.snapshot import Snapshot
+
 from .endings import plan_dismiss, plan_handled, plan_replay
 from .plans import Plan, Step
 from .quarantine import plan_quarantine, plan_restore
 from .reclaim import plan_reclaim, plan_release
 from .retry import plan_accept, plan_retry
-from .selection import Selection, site_path
+from .targets import Targets, site_path
 from .vouch import plan_vouch
 
-_PLANNERS: dict[Action, Callable[[Selection], list[Step]]] = {
+_PLANNERS: dict[Action, Callable[[Targets], list[Step]]] = {
     Action.RECLAIM: plan_reclaim,
     Action.RETRY: plan_retry,
     Action.QUARANTINE: plan_quarantine,
@@ -63,12 +64,10 @@ def plan(
             raise Unreachable(trouble.message)
     with suppress(HandoffError):  # an action that needs the ledger meets the same, and says so
         follow_home(site)
-    selection = Selection(site, snapshot, list(paths), archive, progress)
-    steps = _PLANNERS[action](selection)
+    targets = Targets(site, snapshot, list(paths), archive, progress)
+    steps = _PLANNERS[action](targets)
     now = site.clock.now()
-    return Plan(
-        action, site, new_action_id(now), [*steps, *selection.refusals], selection.exhibit.strip(), snapshot.now
-    )
+    return Plan(action, site, new_action_id(now), [*steps, *targets.refusals], targets.exhibit.strip(), snapshot.now)
 
 
 def _fresh_snapshot(site: Site, may_write: bool) -> Snapshot:

@@ -5,14 +5,14 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from enum import Flag, auto
 
-from ...core.errors import HandoffError
-from ...core.finishing import Finisher
-from ...core.item import Item
-from ...core.lazy import lazy
-from ...core.recovery import Choice, Recovery
-from ...core.shelf import Shelf
-from ...core.site import Site
-from ..problems import Action
+from handoff_gui.core.basics.lazy import lazy
+from handoff_gui.core.bundles.item import Item
+from handoff_gui.core.bundles.unique_folders import UniqueFolder
+from handoff_gui.core.errors import HandoffError
+from handoff_gui.core.recovery.finishing import Finisher
+from handoff_gui.core.recovery.rulings import Choice, Recovery
+from handoff_gui.core.site.site import Site
+from handoff_gui.monitor.diagnosis.problems import Action
 
 
 class Need(Flag):
@@ -45,7 +45,7 @@ class Context:
         self.who = str(site.identity)
         self.recovery = Recovery(site, action_id, self.who, answers.reason)
         self.finisher = Finisher(site, action_id)
-        self.shelf = Shelf(site, action_id)
+        self.places = UniqueFolder(site, action_id)
         self.emptied: set[str] = set()
         """Folders to remove at the end, if they are ours and empty."""
         self._once: dict[str, HandoffError | None] = {}

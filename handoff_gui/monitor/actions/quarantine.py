@@ -4,27 +4,28 @@ import re
 from contextlib import suppress
 from functools import partial
 
-from ...core.conventions import OUR_FOLDER, QUARANTINE_NOTE, RESERVATION
-from ...core.entering import enter
-from ...core.entry import Kind, join, parent
-from ...core.errors import BadName, Denied, HandoffError
-from ...core.item import Item, SetAside, run_of
-from ...core.moving import require_as_seen, shelve
-from ...core.records import encode, write_time
-from ...core.site import Site, Stage
-from ...core.splits import travelling
-from ..diagnosis import diagnose
-from ..snapshot import RESTORED, Snapshot
+from handoff_gui.core.bundles.item import Item, SetAside, run_of
+from handoff_gui.core.bundles.moving import put_away, require_as_seen
+from handoff_gui.core.bundles.reservations import enter
+from handoff_gui.core.errors import BadName, Denied, HandoffError
+from handoff_gui.core.files.entry import Kind, join, parent
+from handoff_gui.core.files.json_files import encode, write_time
+from handoff_gui.core.site.conventions import OUR_FOLDER, QUARANTINE_NOTE, RESERVATION
+from handoff_gui.core.site.site import Site, Stage
+from handoff_gui.core.stages.splits import travelling
+from handoff_gui.monitor.diagnosis.checks import diagnose
+from handoff_gui.monitor.scan.snapshot import RESTORED, Snapshot
+
 from .owners import owner_of
 from .plans import Context, Need, Step, refuse
-from .selection import Selection
+from .targets import Targets
 
 RESUMABLE = "If its sender is still running, or means to resume, moving a temp file breaks that upload."
 _OUR_TEMP = re.compile(r"\.[0-9a-f]{12}\.tmp$")
 
 
-def plan_quarantine(selection: Selection) -> list[Step]:
-    snapshot = selection.snapshot
+def plan_quarantine(targets: Targets) -> list[Step]:
+    snapshot = targets.snapshot
 
     def objection(item: Item) -> str:
         if item.stage is Stage.ARCHIVE:
@@ -35,9 +36,9 @@ def plan_quarantine(selection: Selection) -> list[Step]:
             else ""
         )
 
-    selection.refuse_leases()
+    targets.refuse_leases()
     evidence = {path: why for problem in reversed(diagnose(snapshot)) for path, why in problem.evidence.items()}
-    chosen = selection.items(objection)
+    chosen = targets.items(objection)
     families = _families(snapshot)
     steps, planned = [], set()
     for family in (families.get(item.path, [item]) for item in chosen):
@@ -83,10 +84,10 @@ def _families(snapshot: Snapshot) -> dict[str, list[Item]]:
 def setting_aside(item: Item, evidence: str, context: Context) -> str:
     site = context.site
     if item.stage is Stage.QUARANTINE:  # an earlier try moved the payload
-        return shelve(site, item, item.folder)
+        return put_away(site, item, item.folder)
     require_as_seen(site, item)
     names = [item.name, *(part.name for part in item.parts)]
-    folder = join(site.folder(Stage.QUARANTINE), context.shelf.place(names))
+    folder = join(site.folder(Stage.QUARANTINE), context.places.place(names))
     reason = context.answers.reason.strip() or evidence or "no reason was given"
     note = SetAside(item.path, context.who, write_time(site.clock.now()), reason, item.payload is not None)
     note_path = join(folder, item.name + QUARANTINE_NOTE)
@@ -94,7 +95,7 @@ def setting_aside(item: Item, evidence: str, context: Context) -> str:
         site.disk.create(note_path, encode(note), parents=True)
     context.emptied.update((folder, *(part.folder for part in item.parts)))
     try:
-        return shelve(site, travelling(item), folder, looked=True)
+        return put_away(site, travelling(item), folder, looked=True)
     except HandoffError:
         with suppress(HandoffError):
             if not any(site.disk.stat(join(folder, part.name)) for part in travelling(item).parts):
@@ -102,8 +103,8 @@ def setting_aside(item: Item, evidence: str, context: Context) -> str:
         raise
 
 
-def is_quarantined(selection: Selection, item: Item) -> str:
-    split = selection.snapshot.split_at.get(item.path)
+def is_quarantined(targets: Targets, item: Item) -> str:
+    split = targets.snapshot.split_at.get(item.path)
     return (
         ""
         if Stage.QUARANTINE in (item.stage, split and split.marker.stage)
@@ -111,11 +112,11 @@ def is_quarantined(selection: Selection, item: Item) -> str:
     )
 
 
-def plan_restore(selection: Selection) -> list[Step]:
-    selection.refuse_leases()
-    site, steps = selection.site, []
-    occupied = {path.lower() for path in selection.snapshot.by_path}
-    for item in selection.items(partial(is_quarantined, selection)):
+def plan_restore(targets: Targets) -> list[Step]:
+    targets.refuse_leases()
+    site, steps = targets.site, []
+    occupied = {path.lower() for path in targets.snapshot.by_path}
+    for item in targets.items(partial(is_quarantined, targets)):
         folder = item.folder if item.stage is not Stage.QUARANTINE else _origin(site, item)
         target = join(folder or "", item.name).lower()
         if folder and target in occupied and not any(part.folder == folder for part in item.parts):
@@ -151,11 +152,11 @@ def _origin(site: Site, item: Item) -> str | None:
 def _restore(item: Item, folder: str | None, context: Context) -> str:
     site, leaving = context.site, travelling(item)
     if folder is None:
-        below = context.shelf.place([item.name, *(part.name for part in item.parts)])
+        below = context.places.place([item.name, *(part.name for part in item.parts)])
         folder = join(site.folder(Stage.PROCESSING), RESTORED + below.partition(".act-")[2])
     _require_no_link(site, folder)
     if any(OUR_FOLDER.fullmatch(name) for name in folder.split("/")):
-        shelve(site, leaving, folder)
+        put_away(site, leaving, folder)
     else:
         enter(site, leaving, folder)
     for note in set(item.companions) - set(leaving.companions):

@@ -3,23 +3,24 @@
 from dataclasses import replace
 from functools import partial
 
-from ...core.entry import is_within, join
-from ...core.errors import Changed, HandoffError, LeaseHeld, Unreachable
-from ...core.fence import current_lease
-from ...core.item import Item, run_of
-from ...core.lease import Lease, LeaseState
-from ...core.ledger import NEW, KeyState
-from ...core.moving import require_as_seen
-from ...core.parallel import overlapped
-from ...core.recovery import Choice, Fate, Ruling, rule
-from ...core.site import Stage
-from ...core.splits import archived_by_its_run
-from ...core.verify import verify
-from ..check_incoming import starter_is_gone
+from handoff_gui.core.basics.parallel import overlapped
+from handoff_gui.core.bundles.item import Item, run_of
+from handoff_gui.core.bundles.moving import require_as_seen
+from handoff_gui.core.bundles.verify import verify
+from handoff_gui.core.errors import Changed, HandoffError, LeaseHeld, Unreachable
+from handoff_gui.core.files.entry import is_within, join
+from handoff_gui.core.leases.fence import current_lease
+from handoff_gui.core.leases.lease import Lease, LeaseState
+from handoff_gui.core.ledger.base import NEW, KeyState
+from handoff_gui.core.recovery.rulings import Choice, Fate, Ruling, rule
+from handoff_gui.core.site.site import Stage
+from handoff_gui.core.stages.splits import archived_by_its_run
+from handoff_gui.monitor.diagnosis.incoming import starter_is_gone
+
 from .markers import with_marker
 from .owners import Owner, holder_of, owner_of, owner_of_lease
 from .plans import Context, Need, Step, refuse
-from .selection import Selection
+from .targets import Targets
 
 _WHAT = {
     Fate.RETURN: "return to incoming",
@@ -34,16 +35,16 @@ NO_HASH = "No hash shows that the two halves belong together."
 NO_MARKER = "It has no marker, so it gets an empty one. Nothing can check that it is complete."
 
 
-def plan_reclaim(selection: Selection) -> list[Step]:
-    snapshot = selection.snapshot
-    covered = tuple(lease.covers + "/" for lease in selection.named_leases)
+def plan_reclaim(targets: Targets) -> list[Step]:
+    snapshot = targets.snapshot
+    covered = tuple(lease.covers + "/" for lease in targets.named_leases)
     held = [item for item in snapshot.items[Stage.PROCESSING] if (item.path + "/").startswith(covered)]
-    selection.include([item for item in held if not _objection(selection, item)])
-    items = selection.items(partial(_objection, selection))
-    states = selection.key_states(item.key for item in items)
-    steps = overlapped(lambda item: _judge(selection, item, states.get(item.key or "", NEW)), items)
-    steps = [_with_name(selection, step) for step in steps]
-    leases = {lease.path: lease for lease in selection.leases() if _is_for_reclaim(selection, lease)}
+    targets.include([item for item in held if not _objection(targets, item)])
+    items = targets.items(partial(_objection, targets))
+    states = targets.key_states(item.key for item in items)
+    steps = overlapped(lambda item: _judge(targets, item, states.get(item.key or "", NEW)), items)
+    steps = [_with_name(targets, step) for step in steps]
+    leases = {lease.path: lease for lease in targets.leases() if _is_for_reclaim(targets, lease)}
     leases |= {lease.path: lease for item in items if (lease := owner_of(snapshot, item).lease)}
     planned = {
         join(part.folder, step.item.name): step
@@ -60,14 +61,14 @@ def plan_reclaim(selection: Selection) -> list[Step]:
     return steps
 
 
-def _is_for_reclaim(selection: Selection, lease: Lease) -> bool:
+def _is_for_reclaim(targets: Targets, lease: Lease) -> bool:
     """Under a folder, Reclaim means workers' leases and dead ones. A live lock on a whole job is not its business."""
-    in_processing = is_within(lease.path.lower(), selection.site.settings.folders.processing.lower())
-    return in_processing or lease in selection.named_leases or selection.snapshot.state(lease) is LeaseState.STALE
+    in_processing = is_within(lease.path.lower(), targets.site.settings.folders.processing.lower())
+    return in_processing or lease in targets.named_leases or targets.snapshot.state(lease) is LeaseState.STALE
 
 
-def _objection(selection: Selection, item: Item) -> str:
-    snapshot = selection.snapshot
+def _objection(targets: Targets, item: Item) -> str:
+    snapshot = targets.snapshot
     if item.path in snapshot.split_at:
         return ""
     if item.stage is Stage.PROCESSING:
@@ -78,8 +79,8 @@ def _objection(selection: Selection, item: Item) -> str:
     return f"It is in {item.stage}, and no worker holds it."
 
 
-def _judge(selection: Selection, item: Item, state: KeyState) -> Step:
-    site, snapshot = selection.site, selection.snapshot
+def _judge(targets: Targets, item: Item, state: KeyState) -> Step:
+    site, snapshot = targets.site, targets.snapshot
     owner, is_split = owner_of(snapshot, item), item.path in snapshot.split_at
     if item.stage is Stage.INCOMING and not is_split:
         settle = partial(_settle_key, item, state)
@@ -89,7 +90,7 @@ def _judge(selection: Selection, item: Item, state: KeyState) -> Step:
     try:
         if is_split and (archived := archived_by_its_run(site, snapshot.split_at[item.path].marker)):
             item = archived  # the payload of that name in sight is a later delivery
-        fault = verify(site, item, selection.progress).fault if is_split and item.manifest.hash else None
+        fault = verify(site, item, targets.progress).fault if is_split and item.manifest.hash else None
         ruling = rule(site, item, state)
     except Unreachable:
         raise
@@ -108,26 +109,26 @@ def _judge(selection: Selection, item: Item, state: KeyState) -> Step:
         warnings.append(STARTED if state.unfinished else NO_START)
         if not item.marker and not item.run and snapshot.settings.files.complete_when == "marked":
             warnings.append(NO_MARKER)
-    run = owner.then(partial(_carry_out, selection, ruling))
+    run = owner.then(partial(_carry_out, targets, ruling))
     return Step(item.path, what, run, item, "", tuple(warnings), needs, owner.name, lane=item.name.casefold())
 
 
-def _with_name(selection: Selection, step: Step) -> Step:
+def _with_name(targets: Targets, step: Step) -> Step:
     in_doubt = Need.CHOICE in step.needs
     if (
         step.item
         and step.item.payload
         and (in_doubt or step.what == _WHAT[Fate.RETURN])
-        and (why := selection.book_name(step.item))
+        and (why := targets.book_name(step.item))
     ):
         return replace(step, rerun_refusal=why) if in_doubt else refuse(step.item, why)
     return step
 
 
-def _carry_out(selection: Selection, ruling: Ruling, context: Context) -> str:
+def _carry_out(targets: Targets, ruling: Ruling, context: Context) -> str:
     choice, item = context.answers.in_doubt, ruling.item
     if ruling.fate is Fate.DOUBT and choice is Choice.RERUN and item.payload and (item.run_note or not item.run):
-        ruling = Ruling(with_marker(selection, item), ruling.fate, ruling.state)
+        ruling = Ruling(with_marker(targets, item), ruling.fate, ruling.state)
     target = context.recovery.carry_out(ruling, choice)
     context.emptied.update(part.folder for part in item.parts)
     return target
@@ -157,15 +158,15 @@ def _retiring(owner: Owner, lease: Lease, held: list[Item], in_doubt: bool) -> S
     return Step(lease.path, "retire the lease", run, needs=needs, owner=owner.name, last=True)
 
 
-def plan_release(selection: Selection) -> list[Step]:
-    snapshot, steps = selection.snapshot, []
-    selection.items(lambda _: "It is not a lock.")
-    for lease in selection.leases():
+def plan_release(targets: Targets) -> list[Step]:
+    snapshot, steps = targets.snapshot, []
+    targets.items(lambda _: "It is not a lock.")
+    for lease in targets.leases():
         owner = owner_of_lease(snapshot, lease)
         held = sum(item.is_bundle for item in snapshot.holdings.get(lease.covers.lower(), ()))
         if owner.needs is Need.FORCE:
             steps.append(refuse(lease.path, f"The lease of {lease.owner} is live."))
-        elif why := holder_of(selection.site, lease):
+        elif why := holder_of(targets.site, lease):
             steps.append(refuse(lease.path, why))
         elif held and owner.run and owner.needs is Need.NOTHING:
             steps.append(

@@ -9,27 +9,28 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
-from ...core.conventions import CHECKSUMS, FAILURE_NOTE, QUARANTINE_NOTE
-from ...core.entry import join
-from ...core.errors import Cancelled, HandoffError, Missing, Unreachable
-from ...core.excerpts import first_text
-from ...core.finishing import conflict
-from ...core.item import Item
-from ...core.ledger import NEW, Event, KeyState, Record
-from ...core.moving import require_as_seen
-from ...core.parallel import overlapped
-from ...core.readiness import is_early
-from ...core.records import seconds_of
-from ...core.returning import send_back
-from ...core.site import Site, Stage
-from ...core.verify import Verdict, verify
-from ..arrivals import arrival_time
-from ..words import exact
+from handoff_gui.core.basics.parallel import overlapped
+from handoff_gui.core.bundles.item import Item
+from handoff_gui.core.bundles.moving import require_as_seen
+from handoff_gui.core.bundles.readiness import is_early
+from handoff_gui.core.bundles.verify import Verdict, verify
+from handoff_gui.core.errors import Cancelled, HandoffError, Missing, Unreachable
+from handoff_gui.core.files.entry import join
+from handoff_gui.core.files.excerpts import first_text
+from handoff_gui.core.files.json_files import seconds_of
+from handoff_gui.core.ledger.base import NEW, Event, KeyState, Record
+from handoff_gui.core.recovery.finishing import conflict
+from handoff_gui.core.recovery.returning import send_back
+from handoff_gui.core.site.conventions import CHECKSUMS, FAILURE_NOTE, QUARANTINE_NOTE
+from handoff_gui.core.site.site import Site, Stage
+from handoff_gui.monitor.diagnosis.arrivals import arrival_time
+from handoff_gui.monitor.words import exact
+
 from .markers import with_marker
 from .plans import Context, Need, Step, refuse
 from .quarantine import setting_aside
 from .reclaim import NO_MARKER
-from .selection import Selection
+from .targets import Targets
 
 PARTLY_APPLIED = "Part of a failed bundle may already have been applied."
 OVERTAKEN = "A newer file of the same pattern has already finished. Retrying this one may undo it."
@@ -38,20 +39,20 @@ EARLIER_NIGHT = "It failed on an earlier night."
 _NIGHT = 18 * 3600
 
 
-def examine(selection: Selection, items: list[Item]) -> list[tuple[Item, Verdict | Step, KeyState]]:
+def examine(targets: Targets, items: list[Item]) -> list[tuple[Item, Verdict | Step, KeyState]]:
     """Each item with its key's state and its verdict, or with the refusal of one that would fail verification."""
-    site = selection.site
+    site = targets.site
 
     def check(item: Item) -> Verdict | Step:
         try:
-            verdict = verify(site, item, selection.progress)
+            verdict = verify(site, item, targets.progress)
         except (Unreachable, Cancelled):
             raise
         except HandoffError as error:
             return refuse(item, str(error))
         return refuse(item, f"It would only fail verification: {verdict.fault.evidence}.") if verdict.fault else verdict
 
-    states = selection.key_states(item.manifest.idempotency_key for item in items)
+    states = targets.key_states(item.manifest.idempotency_key for item in items)
     verdicts = overlapped(check, items)
     return [
         (item, verdict, states.get(item.manifest.idempotency_key or "", NEW))
@@ -59,8 +60,8 @@ def examine(selection: Selection, items: list[Item]) -> list[tuple[Item, Verdict
     ]
 
 
-def _has_failed(selection: Selection, item: Item) -> str:
-    split = selection.snapshot.split_at.get(item.path)
+def _has_failed(targets: Targets, item: Item) -> str:
+    split = targets.snapshot.split_at.get(item.path)
     if split and split.marker.stage is Stage.PROCESSING:
         return "Its marker is still in processing. Reclaim rejoins them first."
     if Stage.ERROR not in (item.stage, split and split.marker.stage):
@@ -72,19 +73,19 @@ def _has_failed(selection: Selection, item: Item) -> str:
     return "" if item.payload and not item.temp else "It is a leftover, not a bundle. Quarantine sets it aside."
 
 
-def plan_retry(selection: Selection) -> list[Step]:
-    selection.refuse_leases()
-    snapshot, steps = selection.snapshot, []
-    items = selection.items(partial(_has_failed, selection))
-    finished = _latest_by_pattern(selection, min(map(arrival_time, items), default=snapshot.now))
-    for item, verdict, state in examine(selection, items):
+def plan_retry(targets: Targets) -> list[Step]:
+    targets.refuse_leases()
+    snapshot, steps = targets.snapshot, []
+    items = targets.items(partial(_has_failed, targets))
+    finished = _latest_by_pattern(targets, min(map(arrival_time, items), default=snapshot.now))
+    for item, verdict, state in examine(targets, items):
         if isinstance(verdict, Step):
             steps.append(verdict)
-        elif state.done and conflict(selection.site, state.done, verdict.hash):
+        elif state.done and conflict(targets.site, state.done, verdict.hash):
             steps.append(
                 refuse(item, "Its key is done with other content, so it would fail again. Accept the correction.")
             )
-        elif why := selection.book_name(item):
+        elif why := targets.book_name(item):
             steps.append(refuse(item, why))
         else:
             is_old = snapshot.now - _failed_at(item) > _NIGHT
@@ -98,7 +99,7 @@ def plan_retry(selection: Selection) -> list[Step]:
                 NO_MARKER: not item.marker and snapshot.settings.files.complete_when == "marked",
             }
             applying = tuple(warning for warning, applies in warnings.items() if applies)
-            run = partial(_return, selection, item)
+            run = partial(_return, targets, item)
             steps.append(Step(item.path, "return to incoming", run, item, "", applying, ticked=not is_old))
     return steps
 
@@ -111,71 +112,71 @@ def _pattern(name: str) -> str:
     return re.sub(r"\d+", "#", name.lower())
 
 
-def _latest_by_pattern(selection: Selection, since: float) -> dict[str, float]:
+def _latest_by_pattern(targets: Targets, since: float) -> dict[str, float]:
     latest: dict[str, float] = {}
     for row in takewhile(
-        lambda row: row.finished >= since, selection.archive_rows() if since < selection.snapshot.now else ()
+        lambda row: row.finished >= since, targets.archive_rows() if since < targets.snapshot.now else ()
     ):
         pattern = _pattern(row.name)
         latest[pattern] = max(latest.get(pattern, 0.0), row.arrived)
     return latest
 
 
-def _return(selection: Selection, item: Item, context: Context) -> str:
+def _return(targets: Targets, item: Item, context: Context) -> str:
     site = context.site
     notes = [part for part in item.companions if part.name.endswith((FAILURE_NOTE, QUARANTINE_NOTE))]
     # In `incoming/`, `a.log` beside `a.csv` would be taken for a payload of its own.
     strays = [part for part in item.companions if not part.name.lower().startswith(item.name.lower() + ".")]
     strays = [part for part in strays if not part.name.lower().endswith(tuple(CHECKSUMS))]
     leaving = replace(item, companions=tuple(part for part in item.companions if part not in notes + strays))
-    target = send_back(site, with_marker(selection, leaving), was_taken=True)
+    target = send_back(site, with_marker(targets, leaving), was_taken=True)
     for note in notes:
         site.disk.remove(note.path)  # the ledger keeps the cause and the output
     for stray in strays:
         with suppress(Missing):
-            kept = site.records(f"retired/{context.shelf.place([stray.name])}/{stray.name}")
+            kept = site.own_path(f"retired/{context.places.place([stray.name])}/{stray.name}")
             site.disk.move(stray.path, kept, private=True, parents=True)
     context.emptied.update(part.folder for part in item.parts)
     return target
 
 
-def plan_accept(selection: Selection) -> list[Step]:
+def plan_accept(targets: Targets) -> list[Step]:
     def objection(item: Item) -> str:
         if item.stage not in (Stage.INCOMING, Stage.ERROR) or not (item.payload and item.manifest.idempotency_key):
             return "Only a waiting or failed bundle with a key can be a correction."
         return ""
 
-    selection.refuse_leases()
+    targets.refuse_leases()
     steps: list[Step] = []
     accepted: set[str] = set()
     set_aside: set[str] = set()
-    for item, verdict, state in examine(selection, selection.items(objection)[::-1]):  # the newest is the correction
+    for item, verdict, state in examine(targets, targets.items(objection)[::-1]):  # the newest is the correction
         if item.path in set_aside:
             continue
         key = item.manifest.idempotency_key or ""
-        waiting = selection.snapshot.items[Stage.INCOMING]
+        waiting = targets.snapshot.items[Stage.INCOMING]
         rivals = [other for other in waiting if other.key == key and other.path != item.path]
         rivals = [other for other in rivals if not other.manifest.hash or other.manifest.hash != item.manifest.hash]
         reopened = state.last and state.last.event is Event.REOPENED and state.last.claim in _places(item)
         if isinstance(verdict, Step):
             steps.append(verdict)
         elif not (rivals or reopened or (state.done and state.done.hash != verdict.hash)):
-            steps += [refuse(item, "Its key has no other content.")] * selection.was_named(item)
+            steps += [refuse(item, "Its key has no other content.")] * targets.was_named(item)
         elif key in accepted or state.unfinished:
             steps.append(refuse(item, "Another version of its key is chosen or running. Accept one at a time."))
-        elif why := selection.book_name(item):
+        elif why := targets.book_name(item):
             steps.append(refuse(item, why))
         else:
             accepted.add(key)
             if len(accepted) <= 3:
-                earlier = rivals[0].path if rivals else _archived_copy(selection.site, state.done)
-                selection.exhibit += _comparison(selection.site, item, verdict, earlier, state.done)
+                earlier = rivals[0].path if rivals else _archived_copy(targets.site, state.done)
+                targets.exhibit += _comparison(targets.site, item, verdict, earlier, state.done)
             set_aside.update(rival.path for rival in rivals)
-            steps += _correcting(selection, item, state, rivals)
+            steps += _correcting(targets, item, state, rivals)
     return [step for step in steps if not (step.refusal and step.path in set_aside)]
 
 
-def _correcting(selection: Selection, item: Item, state: KeyState, rivals: list[Item]) -> list[Step]:
+def _correcting(targets: Targets, item: Item, state: KeyState, rivals: list[Item]) -> list[Step]:
     step = partial(Step, needs=Need.REASON, lane=item.key or "")
     why = f"{item.name} was accepted in its place"
     steps = [
@@ -192,15 +193,15 @@ def _correcting(selection: Selection, item: Item, state: KeyState, rivals: list[
     warnings = ("The earlier version has been applied. The correction runs on top of it.",) * bool(state.done)
     if any(arrival_time(rival) > arrival_time(item) for rival in rivals):
         warnings += ("A version that arrived later is set aside for it.",)
-    run = partial(_accept, selection, item, state)
+    run = partial(_accept, targets, item, state)
     return [*steps, step(item.path, "run as the correction", run, item, warnings=warnings, after_previous=bool(rivals))]
 
 
-def _accept(selection: Selection, item: Item, state: KeyState, context: Context) -> str:
+def _accept(targets: Targets, item: Item, state: KeyState, context: Context) -> str:
     require_as_seen(context.site, item)
     if state.done:
         context.recovery.record(item, state, Event.REOPENED)
-    return _return(selection, item, context) if item.stage is Stage.ERROR or len(_places(item)) > 1 else item.path
+    return _return(targets, item, context) if item.stage is Stage.ERROR or len(_places(item)) > 1 else item.path
 
 
 def _places(item: Item) -> set[str]:

@@ -7,29 +7,30 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from ...core.describe import read_manifest
-from ...core.entering import reservation_path
-from ...core.entry import join
-from ...core.environment import unique_token
-from ...core.errors import Denied, InUse
-from ...core.excerpts import last_text
-from ...core.item import Item
-from ...core.manifest import Manifest
-from ...core.moving import require_as_seen
-from ...core.records import encode, write_time
-from ...core.site import Site, Stage
-from ...core.verify import hash_file, verify
-from ..words import duration, exact
+from handoff_gui.core.basics.environment import unique_token
+from handoff_gui.core.bundles.describe import read_manifest
+from handoff_gui.core.bundles.item import Item
+from handoff_gui.core.bundles.manifest import Manifest
+from handoff_gui.core.bundles.moving import require_as_seen
+from handoff_gui.core.bundles.reservations import reservation_path
+from handoff_gui.core.bundles.verify import hash_file, verify
+from handoff_gui.core.errors import Denied, InUse
+from handoff_gui.core.files.entry import join
+from handoff_gui.core.files.excerpts import last_text
+from handoff_gui.core.files.json_files import encode, write_time
+from handoff_gui.core.site.site import Site, Stage
+from handoff_gui.monitor.words import duration, exact
+
 from .markers import marker_path
 from .plans import Context, Need, Step, refuse
-from .selection import Selection
+from .targets import Targets
 
 ANOTHERS = "Its marker describes other content. That marker and its key are dropped, and kept in .handoff/retired."
 UNPROVEN = "Only its sender knows that it is complete. A worker will run it as it is."
 
 
-def plan_vouch(selection: Selection) -> list[Step]:
-    site, snapshot = selection.site, selection.snapshot
+def plan_vouch(targets: Targets) -> list[Step]:
+    site, snapshot = targets.site, targets.snapshot
 
     def objection(item: Item) -> str:
         if item.stage is not Stage.INCOMING or not item.payload or item.temp:
@@ -38,9 +39,9 @@ def plan_vouch(selection: Selection) -> list[Step]:
             return "" if hold.code == "early-marker" else f"It is not complete: {hold.evidence}."
         return "It has a marker." if item.marker else item.fault.evidence.capitalize() if item.fault else ""
 
-    selection.refuse_leases()
+    targets.refuse_leases()
     steps = []
-    for index, item in enumerate(selection.items(objection)):
+    for index, item in enumerate(targets.items(objection)):
         age = snapshot.now - item.touched
         if age < snapshot.settings.waits.grace:
             steps.append(refuse(item, f"It is still being written: it changed {duration(age)} ago."))
@@ -49,26 +50,26 @@ def plan_vouch(selection: Selection) -> list[Step]:
             steps.append(refuse(item, "It is still being written: a program has it open."))
             continue
         if item.marker:
-            selection.exhibit += _exhibit(selection, item) if index < 3 else ""
-            steps.append(_renewing(selection, item))
+            targets.exhibit += _exhibit(targets, item) if index < 3 else ""
+            steps.append(_renewing(targets, item))
             continue
         staged = snapshot.by_path.get(reservation_path(item.folder, item.name))
         manifest = read_manifest(site.disk, staged.payload)[0] if staged and staged.payload else None
-        fault = verify(site, replace(item, manifest=manifest), selection.progress).fault if manifest else None
+        fault = verify(site, replace(item, manifest=manifest), targets.progress).fault if manifest else None
         if fault:
             steps.append(refuse(item, f"Its sender left a manifest, and {fault.evidence}."))
             continue
         if index < 3:
-            selection.exhibit += _exhibit(selection, item)
+            targets.exhibit += _exhibit(targets, item)
         proven = staged if manifest and manifest.hash else None
-        run = partial(_mark, selection, item, proven)
+        run = partial(_mark, targets, item, proven)
         steps.append(Step(item.path, "give it a marker", run, item, "", () if proven else (UNPROVEN,), Need.REASON))
     return steps
 
 
-def _renewing(selection: Selection, item: Item) -> Step:
+def _renewing(targets: Targets, item: Item) -> Step:
     """A marker that contradicts the payload is another delivery's, and so is its key."""
-    is_anothers = verify(selection.site, item, selection.progress).fault is not None
+    is_anothers = verify(targets.site, item, targets.progress).fault is not None
     warnings = (UNPROVEN, *(ANOTHERS,) * is_anothers)
     return Step(item.path, "give it a new marker", partial(_renew, item, is_anothers), item, "", warnings, Need.REASON)
 
@@ -84,27 +85,27 @@ def _renew(item: Item, is_anothers: bool, context: Context) -> str:
             site.disk.set_time(marker.path, item.written)
             return item.path
     content = (b"{}" if marker.size else b"") if is_anothers else site.disk.read(marker.path)
-    kept = site.records(f"retired/{context.shelf.place([marker.name, *(part.name for part in item.companions)])}")
+    kept = site.own_path(f"retired/{context.places.place([marker.name, *(part.name for part in item.companions)])}")
     for part in (marker, *(item.companions if is_anothers else ())):
         site.disk.move(part.path, join(kept, part.name), private=True, parents=True)
     _put_marker(site, replace(item, marker=None), marker.path, content)
     return item.path
 
 
-def _exhibit(selection: Selection, item: Item) -> str:
+def _exhibit(targets: Targets, item: Item) -> str:
     pattern = re.compile(re.sub(r"\d+", r"\\d+", re.escape(item.name)), re.IGNORECASE)
-    earlier = islice((row for row in selection.archive_rows() if pattern.fullmatch(row.name) and row.size >= 0), 5)
+    earlier = islice((row for row in targets.archive_rows() if pattern.fullmatch(row.name) and row.size >= 0), 5)
     lines = [f"{item.name}: {item.size:,} bytes", "Earlier deliveries:"]
     lines += [f"  {row.size:>15,} bytes  {row.name}  {exact(row.arrived)}" for row in earlier] or [
         "  none in the archive"
     ]
     if not item.is_folder:
-        lines += ["Last lines:", *last_text(selection.site.disk, item.path, 4096).splitlines()[-10:]]
+        lines += ["Last lines:", *last_text(targets.site.disk, item.path, 4096).splitlines()[-10:]]
     return "\n".join(lines).replace("\0", "␀") + "\n\n"
 
 
-def _mark(selection: Selection, item: Item, staged: Item | None, context: Context) -> str:
-    site, path = context.site, marker_path(selection, item)
+def _mark(targets: Targets, item: Item, staged: Item | None, context: Context) -> str:
+    site, path = context.site, marker_path(targets, item)
     if staged:  # our own sender died between its two renames, and its manifest, with its key, is intact
         require_as_seen(site, staged)
         require_as_seen(site, item)
@@ -115,7 +116,7 @@ def _mark(selection: Selection, item: Item, staged: Item | None, context: Contex
         if site.disk.is_held_open(item.path):
             raise InUse(f"{item.path} is still being written: a program has it open.")
         size, digests = hash_file(site, item.path)
-        markers = [other.outer_marker for other in islice(selection.snapshot.by_path.values(), 200)]
+        markers = [other.outer_marker for other in islice(targets.snapshot.by_path.values(), 200)]
         sizes = {marker.size for marker in markers if marker}
         content = (
             b""
@@ -127,7 +128,7 @@ def _mark(selection: Selection, item: Item, staged: Item | None, context: Contex
 
 
 def _put_marker(site: Site, item: Item, path: str, content: bytes) -> None:
-    temp = site.records(f"copies/{unique_token()}.tmp")
+    temp = site.own_path(f"copies/{unique_token()}.tmp")
     site.disk.create(temp, content, durable=True, parents=True)
     try:
         require_as_seen(site, item)

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
-from ...core.item import Item
-from ...core.site import Stage
-from ..archive import ArchiveView
-from ..history import Journal
-from ..scanner import Scanner
-from ..snapshot import Snapshot
+from handoff_gui.core.bundles.item import Item
+from handoff_gui.core.site.site import Stage
+from handoff_gui.monitor.scan.archive import ArchiveView
+from handoff_gui.monitor.scan.journal_reader import Journal
+from handoff_gui.monitor.scan.scanner import Scanner
+from handoff_gui.monitor.scan.snapshot import Snapshot
+
 from .plans import Plan, Step
 
 

@@ -1,0 +1,1 @@
+"""One bundle: reading it, checking it and moving it."""

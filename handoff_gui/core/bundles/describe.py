@@ -1,0 +1,154 @@
+"""Turn a group of names into an item, by reading its marker and notes but not its payload."""
+
+import unicodedata
+
+from msgspec.structs import replace
+
+from handoff_gui.core.errors import Denied, InUse, NotJson, Unreadable
+from handoff_gui.core.files.disk import Disk
+from handoff_gui.core.files.entry import Entry, Kind, join
+from handoff_gui.core.files.excerpts import last_text, telling_line
+from handoff_gui.core.files.json_files import decode
+from handoff_gui.core.site.conventions import FAILURE_NOTE, QUARANTINE_NOTE, REPORTS, RUN_NOTE
+from handoff_gui.core.site.site import Site, Stage
+
+from .grouping import Group, folder_marker
+from .item import Failure, Fault, Item, SetAside
+from .manifest import PLAIN, Manifest, member_path, parse_manifest
+from .outputs import read_run_note
+from .readiness import can_prove, early_marker, is_early, last_write, unfinished_member
+
+
+def describe(site: Site, stage: Stage, folder: str, group: Group) -> Item:
+    """Raises `Missing` if a part has moved on since it was listed."""
+    payload, marker = group.payload, group.marker
+    manifest, fault = read_manifest(site.disk, marker) if marker else (PLAIN, None)
+    if payload and payload.kind is Kind.FILE:
+        fault = fault or file_fault(group.name, payload.size, manifest)
+    elif payload and payload.kind is not Kind.FOLDER:
+        fault = _odd_entry([payload])
+    touched = max(payload.changed if payload else 0.0, marker.changed if marker else 0.0)
+    item = Item(
+        stage,
+        join(folder, group.name),
+        folder,
+        group.name,
+        payload,
+        marker,
+        companions=group.companions,
+        temp=group.temp,
+        size=payload.size if payload else 0,
+        touched=touched or max((part.changed for part in group.companions), default=0.0),
+        written=last_write(payload) if payload else 0.0,
+        manifest=manifest,
+        fault=fault,
+    )
+    if payload and payload.kind is Kind.FOLDER:
+        item = _with_members(site, item)
+    if stage is not Stage.INCOMING:
+        return _with_notes(site, item) if item.companions else item
+    if marker and is_early(marker, item.written) and not site.settings.files.early_markers:
+        is_open = can_prove(site, item, members_listed(item.name, item.manifest)) and not item.fault
+        return replace(item, early=True, hold=item.hold or (None if is_open else early_marker(item.fault)))
+    return item
+
+
+def _with_members(site: Site, item: Item) -> Item:
+    members = list(site.disk.walk(item.path))
+    manifest, fault, marker = item.manifest, item.fault, item.marker
+    inner = folder_marker((member for member in members if member.folder == item.path), site.conventions)
+    if inner and item.outer_marker and not fault:
+        manifest, fault = _with_inner_manifest(site.disk, item, inner)
+    files = [member for member in members if member.kind is Kind.FILE and member != marker]
+    fault = fault or _odd_entry(members) or _folder_fault(item.name, manifest)
+    listed = set() if fault else {member_path(each.file_name).lower() for each in members_listed(item.name, manifest)}
+    return replace(
+        item,
+        size=sum(member.size for member in files),
+        touched=max([item.touched, *(member.changed for member in members)]),
+        written=max((last_write(file) for file in files if not site.conventions.is_clutter(file.name)), default=0.0),
+        manifest=manifest,
+        fault=fault,
+        hold=unfinished_member(site, item.path, files, listed) if item.stage is Stage.INCOMING else None,
+    )
+
+
+def _with_inner_manifest(disk: Disk, item: Item, inner: Entry) -> tuple[Manifest, Fault | None]:
+    """What the marker beside a folder says, and also what the manifest inside it says."""
+    outer = item.manifest
+    try:
+        inside = parse_manifest(disk.read(inner.path))
+    except (NotJson, Denied, InUse):
+        return outer, read_manifest(disk, inner)[1]
+    except Unreadable:  # whole, and no manifest in our sense: a file of the payload that has that name
+        return outer, None
+    if outer == PLAIN:
+        return inside, None
+    listed = members_listed(item.name, outer) or inside.files
+    return replace(outer, idempotency_key=outer.idempotency_key or inside.idempotency_key, files=listed), None
+
+
+def read_manifest(disk: Disk, marker: Entry) -> tuple[Manifest, Fault | None]:
+    if marker.kind is not Kind.FILE:
+        return PLAIN, Fault("bad-manifest", f"its marker is a {marker.kind}, not a file")
+    if marker.size == 0:
+        return PLAIN, None
+    try:
+        return parse_manifest(disk.read(marker.path)), None
+    except (Unreadable, Denied, InUse) as error:
+        cause = str(error).removeprefix(f"Cannot read {disk.display(marker.path)}: ").rstrip(".")
+        return PLAIN, Fault("bad-manifest", f"its manifest cannot be read: {cause}")
+
+
+def same_name(one: str, other: str) -> bool:
+    return one == other or unicodedata.normalize("NFC", one.lower()) == unicodedata.normalize("NFC", other.lower())
+
+
+def file_fault(name: str, size: int, manifest: Manifest) -> Fault | None:
+    if manifest.file_name and not same_name(manifest.file_name, name):
+        return Fault("bad-manifest", f"its manifest names another file, {manifest.file_name}")
+    if manifest.size is not None and size >= 0 and manifest.size != size:
+        return Fault("size-mismatch", f"it has {size:,} bytes, but its manifest says {manifest.size:,}")
+    return None
+
+
+def members_listed(name: str, manifest: Manifest) -> tuple[Manifest, ...]:
+    """What a folder's manifest says of the files inside. Another program's may describe just one."""
+    if manifest.files is not None:
+        return manifest.files
+    return (manifest,) if manifest.file_name and not same_name(manifest.file_name, name) else ()
+
+
+def _folder_fault(name: str, manifest: Manifest) -> Fault | None:
+    try:
+        for member in members_listed(name, manifest):
+            member_path(member.file_name)
+    except Unreadable as error:
+        return Fault("bad-manifest", f"its manifest cannot be used: {error}")
+    return None
+
+
+def _odd_entry(entries: list[Entry]) -> Fault | None:
+    odd = next((entry for entry in entries if entry.kind in (Kind.LINK, Kind.SPECIAL)), None)
+    return Fault("not-a-file", f"{odd.name} is a {odd.kind}, which is never opened or followed") if odd else None
+
+
+def _with_notes(site: Site, item: Item) -> Item:
+    if (entry := item.companion(RUN_NOTE)) and (note := read_run_note(site, entry)):
+        # The handler may have taken the manifest away.
+        key = note.key or item.manifest.idempotency_key
+        item = replace(item, run_note=note, manifest=replace(item.manifest, idempotency_key=key))
+    if item.stage not in (Stage.ERROR, Stage.QUARANTINE):
+        return item
+    disk, ours, theirs, set_aside = site.disk, None, None, None
+    for companion in item.companions:
+        try:
+            if companion.name.endswith(FAILURE_NOTE):
+                ours = decode(disk.read(companion.path), Failure)
+            elif companion.name.endswith(QUARANTINE_NOTE):
+                set_aside = decode(disk.read(companion.path), SetAside)
+            elif companion.name.lower().endswith(REPORTS) and not theirs and (text := last_text(disk, companion.path)):
+                theirs = Failure(telling_line(text), text)
+        except (Unreadable, Denied, InUse):
+            continue  # the item is still shown, with no cause
+    return replace(item, failure=ours or theirs, set_aside=set_aside)

@@ -1,0 +1,74 @@
+"""Move an item's parts to another folder, checking that they are the ones that the caller saw."""
+
+from contextlib import suppress
+
+from handoff_gui.core.errors import Changed, HandoffError, Missing
+from handoff_gui.core.files.entry import Entry, Kind, join
+from handoff_gui.core.site.site import Site
+
+from .item import Item
+from .outputs import gather
+
+
+def require_as_seen(site: Site, item: Item) -> None:
+    seen = [part for part in (item.payload, item.marker) if part]
+    for part in seen:
+        now = site.disk.stat(part.path)
+        if not now:
+            raise Missing(f"{part.path} is no longer there.")
+        if not part.is_same(now):
+            raise Changed(_difference(part, now))
+    if not item.marker and not item.temp and site.disk.stat(join(item.folder, site.conventions.marker_for(item.name))):
+        raise Changed(f"{item.path} has been given its marker since.")
+    if not item.payload and site.disk.stat(item.path):
+        raise Changed(f"{item.path} has arrived since.")
+    if item.is_folder and not item.marker:
+        size = sum(member.size for member in site.disk.walk(item.path) if member.kind is Kind.FILE)
+        if size != item.size:
+            raise Changed(f"{item.path} has changed since: it had {item.size:,} bytes and now has {size:,}.")
+
+
+def _difference(seen: Entry, now: Entry | None) -> str:
+    if now and now.size != seen.size:
+        return f"{seen.path} has changed since: it had {seen.size:,} bytes and now has {now.size:,}."
+    return f"{seen.path} has been written or replaced since."
+
+
+def move_first_part(site: Site, item: Item, part: Entry, folder: str, checked: bool, private: bool) -> None:
+    """The move that decides between rivals. What turns out not to be the part that was seen goes back."""
+    target = join(folder, part.name)
+    site.disk.move(part.path, target, private=private, parents=True)
+    if not checked:
+        return
+    witness = item.marker if part.kind is Kind.FOLDER and item.marker and not item.outer_marker else part
+    now = site.disk.stat(target if witness is part else join(target, witness.name))
+    # A whole bundle may be claimed the moment that it enters `incoming/`, so there absence proves nothing.
+    if (now or (private and witness is not part)) and not witness.is_same(now):
+        try:
+            site.disk.move(target, part.path)
+        except HandoffError as error:
+            raise Changed(f"{_difference(witness, now)} It is now at {target}. {error}") from error
+        raise Changed(f"{_difference(witness, now)} It was put back.")
+
+
+def move_other_parts(site: Site, item: Item, parts: list[Entry], folder: str, private: bool) -> None:
+    for part in parts:
+        if part is item.marker:
+            site.disk.move(part.path, join(folder, part.name), private=private)
+        else:
+            with suppress(Missing):
+                site.disk.move(part.path, join(folder, part.name), private=private)
+
+
+def put_away(site: Site, item: Item, folder: str, checked: bool = True, looked: bool = False) -> str:
+    """Move an item to a folder in which its names can belong to nothing else, and return its new path.
+
+    `looked` says that the caller has just made the check that comes before the move.
+    """
+    if checked and not looked:
+        require_as_seen(site, item)
+    item = gather(site, item)
+    if parts := [part for part in item.parts if part.folder != folder]:
+        move_first_part(site, item, parts[0], folder, checked, private=True)
+        move_other_parts(site, item, parts[1:], folder, private=True)
+    return join(folder, item.name)

@@ -1,0 +1,1 @@
+"""The file system, and the small files that we read and write."""

@@ -1,0 +1,401 @@
+"""Every call to a site's file system. Paths are relative to the site, with forward slashes."""
+
+import io
+import os
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import compress
+from typing import Any, TypeVar
+
+from handoff_gui.core.basics.parallel import overlapped
+from handoff_gui.core.basics.retry import keep_trying
+from handoff_gui.core.errors import (
+    BadName,
+    Denied,
+    HandoffError,
+    InUse,
+    Missing,
+    NameTaken,
+    NoSpace,
+    StorageError,
+    Unreachable,
+    Unreadable,
+)
+
+from .entry import Entry, Kind, join, parent
+from .names import LONGEST_NAME
+from .os_errors import explain, means_missing
+
+if sys.platform == "win32":
+    from . import windows as native
+else:
+    from . import posix as native
+
+T = TypeVar("T")
+RECORD_LIMIT = 1 << 20
+CHUNK = 1 << 20
+_FIRST_CHUNK = 1 << 14
+_REMAKES = 3
+
+
+def is_remote(location: str) -> bool:
+    """Whether a path with no links in it is on another machine."""
+    return native.is_remote(location)
+
+
+class Disk:
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self._beneath = os.path.join(root, "")
+        self.native: Any = native
+        """The system calls. Tests replace this to inject faults and to force races."""
+        self.in_use_seconds = 3.0
+        self.wait_out: Callable[[StorageError], bool] | None = None
+        """Called on an outage or a full disk. While it returns True, the failed call is repeated."""
+        self.last_answer = time.monotonic()
+        self.vetted: set[str] = set()
+        """Folders that were seen not to be links."""
+
+    def locate(self, path: str) -> str:
+        return native.locate(self.root, path)
+
+    def display(self, path: str) -> str:
+        """The path as people and other programs spell it."""
+        return self._beneath + path.replace("/", os.sep) if path else self.root
+
+    def _call(self, verb: str, path: str, function: Callable[..., T], *arguments: Any) -> T:
+        try:
+            return function(*arguments)
+        except OSError as error:
+            raise explain(error, f"{verb} {self.display(path)}", moving=verb == "move") from error
+        finally:
+            self.last_answer = time.monotonic()
+
+    def _persist(self, step: Callable[[], T]) -> T:
+        while True:
+            try:
+                return keep_trying(step, InUse, self.in_use_seconds)
+            except (Unreachable, NoSpace) as error:
+                if not (self.wait_out and self.wait_out(error)):
+                    raise
+
+    def require_root(self) -> None:
+        """Tell a vanished share from a missing file."""
+        try:
+            self._call("reach", "", self.native.stat, self.locate(""), "", "")
+        except Missing as error:
+            raise Unreachable(f"Cannot reach {self.root}: there is no such folder, or its share is gone.") from error
+
+    def _or_outage(self, verb: str, path: str, function: Callable[..., T], *arguments: Any) -> T:
+        try:
+            return function(*arguments)
+        except OSError as error:
+            if means_missing(error):
+                self.require_root()
+            raise explain(error, f"{verb} {self.display(path)}", moving=verb == "move") from error
+        finally:
+            self.last_answer = time.monotonic()
+
+    def scan(self, folder: str, consume: Callable[[Iterable[Entry]], T], details: bool = True) -> T:
+        """Hand a folder's entries to `consume` as they come, so that a huge one is never held whole."""
+
+        def listing() -> T:
+            return consume(self.native.list_folder(self.locate(folder), folder, details))
+
+        return self._persist(lambda: self._or_outage("list", folder, listing))
+
+    def list(self, folder: str, details: bool = True) -> list[Entry]:
+        return self.scan(folder, list, details)
+
+    def names(self, folder: str) -> Sequence[str]:
+        listing: Callable[[str], Sequence[str]] = self.native.list_names
+        return self._persist(lambda: self._or_outage("list", folder, listing, self.locate(folder)))
+
+    def present(self, folder: str, names: Iterable[str]) -> Sequence[str]:
+        """For a local disk, where an error is as good as a no."""
+        beneath, exists = self.locate(folder) + os.sep, self.native.exists
+        return [join(folder, name) for name in names if exists(beneath + name)]
+
+    def real_root(self) -> str:
+        return os.path.realpath(self.root)
+
+    def existing(self, paths: Sequence[str]) -> set[str]:
+        """For many paths, of which few are there. A look may be some seconds old."""
+
+        def is_there(path: str) -> bool:
+            try:
+                self.native.stat(self.locate(path), "", path)
+            except OSError as error:
+                return not means_missing(error) and self.stat(path) is not None
+            finally:
+                self.last_answer = time.monotonic()
+            return True
+
+        found = set(compress(paths, overlapped(is_there, paths)))
+        self._persist(self.require_root)
+        return found
+
+    def stat(self, path: str) -> Entry | None:
+        return self._persist(lambda: self._stat(path))
+
+    def is_in_the_way(self, path: str) -> bool:
+        """Whether a name is taken, and not only remembered as taken."""
+        if not self.stat(path):
+            return False
+        self.native.forget(self.locate(path))
+        return self.stat(path) is not None
+
+    def _stat(self, path: str) -> Entry | None:
+        folder, _, name = path.rpartition("/")
+        try:
+            call: Callable[..., Entry] = self.native.stat
+            return self._or_outage("look at", path, call, self.locate(path), folder, name)
+        except (Missing, BadName):
+            return None
+
+    def _reading(self, path: str, use: Callable[[int], T]) -> T:
+        """`use` starts over after an outage."""
+
+        def step() -> T:
+            descriptor = self._or_outage("read", path, self.native.open_to_read, self.locate(path))
+            try:
+                return self._call("read", path, use, descriptor)
+            except (Unreadable, Unreachable, Denied):
+                self._call("read", path, self._plain_file, path, descriptor)  # names the cause, if that is it
+                raise
+            finally:
+                self._close_quietly(descriptor)
+
+        return self._persist(step)
+
+    def _plain_file(self, path: str, descriptor: int) -> Entry:
+        folder, _, name = path.rpartition("/")
+        entry: Entry = self.native.stat_open(descriptor, folder, name)
+        if entry.kind is not Kind.FILE:
+            raise Unreadable(f"Cannot read {self.display(path)}: it is a {entry.kind}, not a file.")
+        return entry
+
+    def _close_quietly(self, descriptor: int) -> None:
+        try:  # noqa: SIM105, since this runs for every manifest
+            self.native.close(descriptor)
+        except OSError:
+            pass
+
+    def _chunks(self, descriptor: int, offset: int = 0) -> Iterator[bytes]:
+        size = _FIRST_CHUNK
+        while chunk := self.native.read(descriptor, size, offset):
+            self.last_answer = time.monotonic()
+            yield chunk
+            offset, size = offset + len(chunk), CHUNK if len(chunk) == size else _FIRST_CHUNK
+
+    def _whole(self, path: str, limit: int, descriptor: int) -> bytes:
+        first: bytes = self.native.read(descriptor, _FIRST_CHUNK, 0)
+        if len(first) < _FIRST_CHUNK:
+            return first
+        data = bytearray(first)
+        for chunk in self._chunks(descriptor, len(first)):
+            data += chunk
+            if len(data) > limit:
+                raise Unreadable(f"Cannot read {self.display(path)}: it is over the limit of {limit >> 20} MB.")
+        return bytes(data)
+
+    def read(self, path: str, limit: int = RECORD_LIMIT) -> bytes:
+        return self._reading(path, partial(self._whole, path, limit))
+
+    def read_entry(self, path: str) -> tuple[bytes, Entry]:
+        """A small file and its times. An open asks the server, where a listing or a stat may be seconds old."""
+
+        def use(descriptor: int) -> tuple[bytes, Entry]:
+            entry = self._plain_file(path, descriptor)
+            return self._whole(path, RECORD_LIMIT, descriptor), entry
+
+        return self._reading(path, use)
+
+    def pour(self, path: str, consume: Callable[[Iterator[bytes]], T]) -> T:
+        """Hand a file of any size to `consume`, from start to end, with no request spent on its size."""
+        return self._reading(path, lambda descriptor: consume(self._chunks(descriptor)))
+
+    def stream(self, path: str, consume: Callable[[io.FileIO, Entry], T]) -> T:
+        """For a `consume` that seeks, or needs the file's size or times."""
+
+        def use(descriptor: int) -> T:
+            entry = self._plain_file(path, descriptor)
+            with io.FileIO(descriptor, closefd=False) as file:
+                return consume(file, entry)
+
+        return self._reading(path, use)
+
+    def _write(self, path: str, descriptor: int, data: bytes | memoryview) -> None:
+        rest = memoryview(data)
+        while rest:
+            rest = rest[self._call("write", path, self.native.write, descriptor, rest) :]
+
+    @contextmanager
+    def creating(self, path: str, durable: bool = True) -> Iterator[Callable[[bytes | memoryview], None]]:
+        """Create a file exclusively and yield its write function. An error removes the file again."""
+        descriptor = self._or_outage("create", path, self.native.open_new, self.locate(path))
+        try:
+            try:
+                yield lambda data: self._write(path, descriptor, data)
+                if durable:
+                    self._call("write", path, self.native.sync, descriptor)
+            except BaseException:
+                self._close_quietly(descriptor)
+                raise
+            self._call("write", path, self.native.close, descriptor)  # a share may report a failed write only here
+        except Exception:
+            with suppress(OSError):
+                self.native.remove(self.locate(path))
+            raise
+
+    def create(self, path: str, data: bytes, durable: bool = False, parents: bool = False, own: bool = False) -> None:
+        """Create a small file exclusively: of any number of rivals, all but one get `NameTaken`.
+
+        `own` says that it has no rivals.
+        """
+        won = own
+        if len(path.rpartition("/")[2]) > LONGEST_NAME:  # which some systems report as a missing folder
+            raise BadName(f"Cannot create {self.display(path)}: the name is too long.")
+
+        def step() -> None:
+            nonlocal won
+            try:
+                with self.creating(path, durable) as write:
+                    won = True
+                    write(data)
+            except NameTaken:
+                # An outage between the create and the write leaves our own file, cut off.
+                if not (won and data.startswith(self.read(path)) and self.rewrite(path, data)):
+                    raise
+
+        self._within_parents(path, parents, step)
+
+    def copy(self, source: str, target: str) -> None:
+        """Only Replay copies, and its original stays."""
+
+        def consume(chunks: Iterator[bytes]) -> None:
+            with self.creating(target) as write:
+                for chunk in chunks:
+                    write(chunk)
+
+        self.pour(source, consume)
+
+    def refuse_link(self, path: str) -> None:
+        """The site vets its own folders; this vets, once, the next level, such as a day of the archive."""
+        names = path.split("/", 2)
+        if len(names) == 3 and (folder := f"{names[0]}/{names[1]}") not in self.vetted:
+            if (found := self.stat(folder)) and found.kind is not Kind.FOLDER:
+                raise Denied(f"{self.display(folder)} is a {found.kind}, not a folder of this site.")
+            self.vetted.add(folder)
+
+    def _within_parents(self, path: str, parents: bool, step: Callable[[], None]) -> None:
+        if parents:
+            self.refuse_link(path)
+        for _ in range(_REMAKES if parents else 0):  # a clean-up of empty folders may undo our making them
+            try:
+                return self._persist(step)
+            except Missing:
+                with suppress(Missing):
+                    self.make_folders(parent(path))
+            except Denied:  # another user may have just made the folder, and be about to share it
+                time.sleep(min(self.in_use_seconds, 0.02))
+        return self._persist(step)
+
+    def rewrite(self, path: str, data: bytes, holding: bytes = b"", append: bool = False) -> bool:
+        """Write into an existing file, provided that it still holds `holding`.
+
+        One handle does the look and the write, so a successor's file of the same name is never touched.
+        """
+
+        def step() -> bool:
+            descriptor = self._or_outage("write", path, self.native.open_to_update, self.locate(path))
+            try:
+                if holding and holding not in self._call("read", path, self.native.read, descriptor, 65536, 0):
+                    return False
+                self._call("write", path, os.lseek, descriptor, 0, os.SEEK_END if append else os.SEEK_SET)
+                self._write(path, descriptor, data)
+                self._call("write", path, self.native.sync, descriptor)
+                return True
+            finally:
+                self._close_quietly(descriptor)
+
+        return self._persist(step)
+
+    def move(self, source: str, target: str, private: bool = False, parents: bool = False) -> None:
+        """Rename, never replacing and never copying. `private` says that only this source can ever be at `target`."""
+        interrupted = False
+
+        def step() -> None:
+            nonlocal interrupted
+            try:
+                self._or_outage("move", source, self.native.move, self.locate(source), self.locate(target))
+            except HandoffError as error:
+                interrupted = interrupted or isinstance(error, Unreachable)
+                # A rename that reported failure may have happened, and the source's name may be a later delivery's.
+                arrived = (interrupted or private) and self._stat(target)
+                if not (arrived and ((interrupted and private) or not self._stat(source))):
+                    if isinstance(error, NameTaken):
+                        raise NameTaken(f"{self.display(target)} already exists.") from error
+                    raise
+
+        self._within_parents(target, parents, step)
+
+    def make_folder(self, path: str) -> None:
+        """Make one folder whose parent exists. It may exist already."""
+        with suppress(NameTaken):
+            self._persist(lambda: self._or_outage("create", path, self.native.make_folder, self.locate(path)))
+
+    def make_folders(self, path: str) -> None:
+        if not path:
+            return
+        try:
+            self.make_folder(path)
+        except Missing:
+            self.make_folders(parent(path))
+            self.make_folder(path)
+
+    def remove_folder(self, path: str) -> bool:
+        """Remove a folder if it is empty, and say whether it is gone."""
+        try:
+            self._persist(lambda: self._call("remove", path, self.native.remove_folder, self.locate(path)))
+        except Missing:
+            return True
+        except (NameTaken, InUse):
+            return False
+        return True
+
+    def remove(self, path: str) -> None:
+        """Delete one of our own records. Never called on a payload."""
+        with suppress(Missing):
+            self._persist(lambda: self._call("remove", path, self.native.remove, self.locate(path)))
+
+    def may_write(self, folder: str) -> bool:
+        """Asks for the permission without using it."""
+        return bool(self._call("look at", folder, self.native.may_write, self.locate(folder)))
+
+    def is_held_open(self, path: str) -> bool:
+        """On Windows, by anyone. Elsewhere, by a process on this machine that we may see."""
+        return bool(self._call("look at", path, self.native.is_held_open, self.locate(path)))
+
+    def is_locked(self, path: str) -> bool:
+        """With flock or a byte-range lock, on any machine if the share passes those on. It takes one for an instant."""
+        return bool(self._call("look at", path, self.native.is_locked, self.locate(path)))
+
+    def open_for_writing(self, folder: str) -> set[str]:
+        """The files beneath a folder that a process on this machine may still write to. It takes milliseconds."""
+        return {join(folder, path) for path in self.native.open_for_writing(self.locate(folder))}
+
+    def set_time(self, path: str, seconds: float) -> None:
+        self._persist(lambda: self._or_outage("date", path, self.native.set_time, self.locate(path), seconds))
+
+    def walk(self, folder: str) -> Iterator[Entry]:
+        """Everything beneath a folder, parents first. Links are listed, never followed."""
+        pending = [folder]
+        while pending:
+            for entry in self.list(pending.pop()):
+                yield entry
+                if entry.kind is Kind.FOLDER:
+                    pending.append(entry.path)

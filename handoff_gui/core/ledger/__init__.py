@@ -1,0 +1,1 @@
+"""Which keys have started, failed and finished."""

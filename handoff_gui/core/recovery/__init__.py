@@ -1,0 +1,1 @@
+"""Where a claimed bundle goes, also when its owner is gone."""

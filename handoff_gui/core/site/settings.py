@@ -1,0 +1,162 @@
+"""`handoff.toml`: a site's optional settings."""
+
+import re
+import typing
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from handoff_gui.core.errors import BadInput
+from handoff_gui.core.files.json_files import to_text
+
+from . import schedule
+from .ledger_url import require_ledger_url
+
+FILE_NAME = "handoff.toml"
+
+Seconds = Annotated[float, Meta(ge=0, le=1e9)]
+Pattern = Annotated[str, Meta(min_length=1, max_length=200)]
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class Folders(Section, frozen=True):
+    incoming: str = "incoming"
+    processing: str = "processing"
+    archive: str = "archive"
+    error: str = "error"
+    quarantine: str = "quarantine"
+    ledger: str = "ledger"
+    leases: str = "locks"
+    per_sender: bool = False
+
+    def __post_init__(self) -> None:
+        names = {key: name for key, name in msgspec.structs.asdict(self).items() if isinstance(name, str)}
+        for key, name in names.items():
+            if not name.strip(". ") or re.search(r"[/\\:\0]", name):
+                raise ValueError(f"`{key}` must be the name of a folder directly inside the site, not {name!r}")
+        if len({name.lower() for name in names.values()}) < len(names):
+            raise ValueError("Each folder needs a name of its own")
+
+
+class Files(Section, frozen=True):
+    complete_when: Literal["marked", "renamed", "unknown"] = "marked"
+    early_markers: bool = False
+    markers: tuple[Pattern, ...] = ()
+    temps: tuple[Pattern, ...] = ()
+    locks: tuple[Pattern, ...] = ()
+    ignore: tuple[Pattern, ...] = ()
+
+    def __post_init__(self) -> None:
+        for key, patterns in (("markers", self.markers), ("locks", self.locks)):
+            for pattern in patterns:
+                if pattern.count("*") != 1 or pattern == "*" or re.search(r"[/\\:\0]", pattern):
+                    raise ValueError(
+                        f'`{key}` takes names with one * for the payload, as "*.complete", not {pattern!r}'
+                    )
+
+
+class CountingSettings(Section, frozen=True):
+    format: Literal["by-extension", "csv", "lines", "unchecked"] = "by-extension"
+    extra_lines: Annotated[int, Meta(ge=0)] | None = None
+
+
+class Waits(Section, frozen=True):
+    grace: Seconds = 60
+    patience: Seconds = 1800
+    longest_run: Seconds | None = None
+
+
+class JobSettings(Section, frozen=True):
+    name: str = ""
+    contact: str = ""
+    restart_notes: str = ""
+    run_window: str = ""
+    time_zone: str = ""
+    log: str = ""
+
+    def __post_init__(self) -> None:
+        if self.run_window:
+            schedule.read_window(self.run_window)
+            schedule.read_zone(self.time_zone)
+        if self.log and (re.search(r"^[/\\]|[:\0]", self.log) or ".." in re.split(r"[/\\]", self.log)):
+            raise ValueError("`log` must be a path inside the site, such as 'logs/import-*.log'")
+
+
+class Expected(Section, frozen=True):
+    pattern: Pattern
+    schedule: str
+    time_zone: str
+    count: Annotated[int, Meta(ge=1)] = 1
+    warn_minutes: Annotated[int, Meta(ge=0, le=10_080)] = 30
+    early_minutes: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
+
+    def __post_init__(self) -> None:
+        schedule.deadlines_around(self.schedule, self.time_zone, 1.8e9)
+
+
+class LedgerHome(Section, frozen=True):
+    url: str = ""
+
+    def __post_init__(self) -> None:
+        require_ledger_url(self.url)
+
+
+class Settings(Section, frozen=True):
+    read_only: bool = False
+    folders: Folders = Folders()
+    files: Files = Files()
+    records: CountingSettings = CountingSettings()
+    waits: Waits = Waits()
+    job: JobSettings = JobSettings()
+    expect: tuple[Expected, ...] = ()
+    ledger: LedgerHome = LedgerHome()
+
+
+def parse_settings(data: bytes, source: str) -> Settings:
+    import tomllib  # most sites have no settings
+
+    try:
+        return msgspec.convert(_lower_keys(tomllib.loads(to_text(data, "strict"))), Settings, strict=False)
+    except UnicodeDecodeError:
+        raise BadInput(f"{source} is not saved as UTF-8 or UTF-16.") from None
+    except RecursionError:
+        raise BadInput(f"{source} is nested too deeply.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(f"{source} is not valid TOML: {error}. {_likely_slip(to_text(data))}.") from None
+    except msgspec.ValidationError as error:
+        raise BadInput(f"{source}: {_explain(error)}") from None
+
+
+def _likely_slip(text: str) -> str:
+    if re.search(r"\r(?!\n)", text):
+        return "A line ends in a bare carriage return; save it with Windows or Unix line ends"
+    if re.search(r"(?m)^[^'\"#\n]*[\xa0\u3000]", text):
+        return "It has a no-break or wide space outside quotes; type that space again"
+    return "Text goes in straight 'single quotes'"
+
+
+def _lower_keys(value: object) -> object:
+    if isinstance(value, dict):
+        return {key.lower(): _lower_keys(inner) for key, inner in value.items()}
+    return [_lower_keys(inner) for inner in value] if isinstance(value, list) else value
+
+
+def _explain(error: msgspec.ValidationError) -> str:
+    complaint, _, place = str(error).partition(" - at `$")
+    keys = re.findall(r"[a-z_]+", place)
+    shape: typing.Any = Settings
+    for key in keys:
+        shape = typing.get_type_hints(shape)[key]
+        if typing.get_origin(shape) is tuple:
+            shape = typing.get_args(shape)[0]
+    allowed: tuple[str, ...] = ()
+    if "unknown field" in complaint:
+        complaint, allowed = complaint.replace("Object contains unknown field", "unknown key"), shape.__struct_fields__
+    elif typing.get_origin(shape) is typing.Literal:
+        complaint, allowed = complaint.replace("Invalid enum value", "unknown value"), typing.get_args(shape)
+    where = f"in `{'.'.join(keys)}`, " if keys else ""
+    return f"{where}{complaint[0].lower()}{complaint[1:]}" + (f"; allowed: {', '.join(allowed)}." if allowed else ".")

@@ -1,0 +1,1 @@
+"""Claiming bundles and running their handlers."""

@@ -1,0 +1,135 @@
+"""Find ready bundles, and claim one: the payload first, because other programs contend for it too."""
+
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from handoff_gui.core.bundles.describe import describe
+from handoff_gui.core.bundles.grouping import Group, group
+from handoff_gui.core.bundles.item import Item
+from handoff_gui.core.bundles.unique_folders import UniqueFolder
+from handoff_gui.core.errors import Changed, Denied, HandoffError, InUse, Missing, Unreadable
+from handoff_gui.core.files.entry import Entry, Kind, join
+from handoff_gui.core.leases.worker_lease import Run
+from handoff_gui.core.site.conventions import RUN_NOTE
+from handoff_gui.core.site.site import Site, Stage
+from handoff_gui.core.stages.survey import look_inside
+
+
+def list_ready(site: Site) -> list[Group]:
+    """What a listing suggests is ready, oldest first. Whether a folder has its marker is seen at the claim."""
+    incoming = site.folder(Stage.INCOMING)
+    ready: list[Group] = []
+    pending = [incoming]
+    while pending:
+        folder = pending.pop()
+        try:
+            grouped = group(site.disk.list(folder), site.conventions)
+        except Missing:
+            continue
+        except Denied:
+            if folder == incoming:
+                raise
+            continue
+        locked = {name.lower() for _, name in grouped.locks}
+        if "" in locked:
+            continue
+        unmarked_too = site.conventions.complete_when == "renamed"
+        found = [
+            each for each in grouped.groups if each.marker or ((unmarked_too or _is_folder(each)) and not each.temp)
+        ]
+        for entry in grouped.folders:
+            if folder == incoming and site.settings.folders.per_sender and not _has_marker(site, entry):
+                pending += [entry.path] * (entry.name.lower() not in locked)
+            else:
+                found.append(Group(entry.name, entry))
+        ready += [
+            each
+            for each in found
+            if each.payload and each.payload.kind in (Kind.FILE, Kind.FOLDER) and each.name.lower() not in locked
+        ]
+    return sorted(ready, key=lambda waiting: (last_part(waiting).modified, waiting.name))
+
+
+def _is_folder(waiting: Group) -> bool:
+    return waiting.payload is not None and waiting.payload.kind is Kind.FOLDER
+
+
+def last_part(waiting: Group) -> Entry:
+    """The part whose time says when the bundle was sent."""
+    part = waiting.marker or waiting.payload
+    assert part
+    return part
+
+
+class HalfClaimed(Exception):
+    """The payload moved and turned out not to be ready, so what moved must go back."""
+
+    def __init__(self, item: Item, cause: HandoffError) -> None:
+        self.item = item
+        self.cause = cause
+
+
+def claim(run: Run, waiting: Group, places: UniqueFolder | None = None) -> Item | None:
+    """Returns None if a rival was first, or if it turns out not to be ready."""
+    site, payload = run.site, waiting.payload
+    assert payload
+    needs_inner_marker = (
+        payload.kind is Kind.FOLDER and not waiting.marker and site.conventions.complete_when != "renamed"
+    )
+    if needs_inner_marker and not _has_marker(site, payload):
+        return None
+    if (folder := _move_payload(site, places or run.places, waiting, payload)) is None:
+        return None
+    # The look may have been an old one, of an earlier delivery of this name, so its sizes decide nothing.
+    held = Group(waiting.name, replace(payload, folder=folder, size=-1))
+    try:
+        for companion in waiting.companions:
+            with suppress(Missing):
+                if companion.name.endswith(RUN_NOTE):  # it was put back by hand, with the note of an earlier run
+                    site.disk.remove(companion.path)
+                    continue
+                site.disk.move(companion.path, join(folder, companion.name), private=True)
+                held.companions += (replace(companion, folder=folder),)
+        if waiting.marker:
+            site.disk.move(waiting.marker.path, join(folder, waiting.marker.name), private=True)
+            held.marker = replace(waiting.marker, folder=folder, size=-1)
+        elif payload.kind is Kind.FOLDER:
+            held.marker = look_inside(site, replace(payload, folder=folder))
+            if needs_inner_marker and not held.marker:
+                raise Missing(payload.path)
+        item = describe(site, Stage.PROCESSING, folder, held)
+        # Verification shows a change where there is a hash.
+        if not (item.manifest.hash or payload.is_same(site.disk.stat(item.path))):
+            raise Changed(f"{payload.path} was written while it was being claimed.")
+        return replace(item, payload=replace(payload, folder=folder))
+    except (Changed, Missing, InUse, Denied, Unreadable) as error:
+        path = join(folder, held.name)
+        item = Item(Stage.PROCESSING, path, folder, held.name, held.payload, held.marker, held.companions)
+        raise HalfClaimed(item, error) from error
+
+
+def _move_payload(site: Site, places: UniqueFolder, waiting: Group, payload: Entry) -> str | None:
+    sender = payload.folder.partition("/")[2]
+    names = [part.name for part in (payload, waiting.marker, *waiting.companions) if part]
+    folder = places.place(names, sender)
+    for is_first_try in (True, False):
+        try:
+            places.make(folder)
+            site.disk.move(payload.path, join(folder, payload.name), private=True)
+            return folder
+        except Missing:
+            if not (is_first_try and site.disk.stat(payload.path) and places.forget_made()):
+                break
+        except (InUse, Denied, Unreadable):
+            places.unplace(folder, names, sender)
+            raise
+    places.unplace(folder, names, sender)
+    return None
+
+
+def _has_marker(site: Site, folder: Entry) -> bool:
+    try:
+        return look_inside(site, folder) is not None
+    except (Missing, Denied):
+        return False

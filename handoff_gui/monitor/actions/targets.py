@@ -1,0 +1,170 @@
+"""From the paths that an operator named to the items and leases that they mean."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from handoff_gui.core.basics.lazy import lazy
+from handoff_gui.core.bundles.item import Item
+from handoff_gui.core.bundles.reservations import home_of
+from handoff_gui.core.bundles.verify import Progress
+from handoff_gui.core.errors import BadInput
+from handoff_gui.core.files.entry import join, parent, stem_of
+from handoff_gui.core.leases.lease import Lease
+from handoff_gui.core.ledger.base import KeyState
+from handoff_gui.core.site.site import Site, Stage
+from handoff_gui.monitor.scan.archive import Archived, ArchiveIndex, ArchiveView
+from handoff_gui.monitor.scan.snapshot import Snapshot
+
+from .plans import Step, refuse
+
+
+def site_path(site: Site, typed: str) -> str:
+    """A path relative to the site, from one as it was typed or pasted."""
+    text = typed.strip().strip('"')
+    if not text:
+        raise BadInput("An empty path names nothing. For the whole site, give a dot.")
+    if os.path.isabs(text) and os.path.normcase(os.path.abspath(text) + os.sep).startswith(
+        os.path.normcase(os.path.join(site.root, ""))
+    ):
+        text = os.path.abspath(text)[len(site.root) :].lstrip("/\\")
+    parts = [part for part in text.replace("\\", "/").split("/") if part not in ("", ".")]
+    if ".." in parts or os.path.splitdrive(text)[0] or text.startswith(("/", "\\")) or "\0" in text:
+        raise BadInput(f"{typed} is outside the site {site.root}.")
+    return "/".join(parts)
+
+
+@dataclass
+class Targets:
+    site: Site
+    snapshot: Snapshot
+    paths: Sequence[str]
+    archive: ArchiveView | None = None
+    progress: Progress | None = None
+    exhibit: str = ""
+    refusals: list[Step] = field(default_factory=list)
+
+    @lazy
+    def _named(self) -> tuple[list[Item], list[Lease], list[str]]:
+        """The items and leases that were named one by one, and the other paths."""
+        snapshot = self.snapshot
+        exact: dict[str, Item | Lease] = {**snapshot.by_path, **{lease.path: lease for lease in snapshot.leases}}
+        loose: dict[str, Item | Lease] | None = None
+        items, leases, rest = [], [], []
+        for typed in self.paths:
+            found = exact.get(typed) or exact.get(path := site_path(self.site, typed))
+            if not found:
+                if loose is None:
+                    loose = {part.path.lower(): item for item in snapshot.by_path.values() for part in item.parts}
+                    loose |= {known.lower(): thing for known, thing in exact.items()}
+                found = loose.get(path.lower())
+            if isinstance(found, Item):
+                items.append(found)
+            elif found:
+                leases.append(found)
+            else:
+                rest.append(path)
+        return items, leases, rest
+
+    def include(self, items: list[Item]) -> None:
+        self._named[0].extend(items)
+
+    def was_named(self, item: Item) -> bool:
+        return any(named.path == item.path for named in self._named[0])
+
+    def archive_rows(self) -> Sequence[Archived]:
+        self.archive = self.archive or ArchiveIndex(self.site).scan()
+        return self.archive.rows
+
+    @lazy
+    def _folders(self) -> tuple[str, ...]:
+        folders = []
+        archive = self.site.settings.folders.archive.lower()
+        for path in self._named[2]:
+            if path.lower().startswith(archive + "/"):
+                self.refusals.append(refuse(path, "It is in the archive. Only Replay acts on archived bundles."))
+            elif self._is_folder(path):
+                folders.append(path.lower() + "/" if path else "")
+            else:
+                self.refusals.append(refuse(path, "There is no bundle, lock or folder at this path."))
+        return tuple(folders)
+
+    def _is_folder(self, path: str) -> bool:
+        prefix = path.lower() + "/"
+        stages = {getattr(self.site.settings.folders, stage).lower() for stage in Stage}
+        if (
+            not path
+            or path.lower() in stages
+            or any(known.lower().startswith(prefix) for known in self.snapshot.by_path)
+        ):
+            return True
+        inside_bundle = any(prefix.startswith(known.lower() + "/") for known in self.snapshot.by_path)
+        return not inside_bundle and (entry := self.site.disk.stat(path)) is not None and entry.kind == "folder"
+
+    def items(self, objection: Callable[[Item], str]) -> list[Item]:
+        """Oldest first, with split halves joined. A named item that the action is not for is refused."""
+        snapshot, chosen = self.snapshot, {}
+        for half in self._named[0]:
+            item = self._whole(half)
+            if why := objection(item):
+                self.refusals.append(refuse(half, why))
+            else:
+                chosen[item.path] = item
+        for path, half in snapshot.by_path.items() if self._folders else ():
+            if path.lower().startswith(self._folders) and not objection(item := self._whole(half)):
+                chosen[item.path] = item
+        return sorted(chosen.values(), key=lambda item: ((item.marker or item.parts[0]).modified, item.path))
+
+    def _whole(self, item: Item) -> Item:
+        split = self.snapshot.split_at.get(item.path)
+        return split.whole if split else item
+
+    @property
+    def named_leases(self) -> list[Lease]:
+        return self._named[1]
+
+    def leases(self) -> list[Lease]:
+        beneath = [
+            lease
+            for lease in self.snapshot.leases
+            if lease.path.lower().startswith(self._folders) or (lease.covers.lower() + "/").startswith(self._folders)
+        ]
+        return list({lease.path: lease for lease in (*self.named_leases, *beneath)}.values())
+
+    def refuse_leases(self) -> None:
+        self.refusals += [refuse(lease.path, "It is a lock. Release retires locks.") for lease in self.named_leases]
+
+    @lazy
+    def _waiting_names(self) -> set[str]:
+        return {item.path.lower() for item in self.snapshot.items[Stage.INCOMING]}
+
+    def key_states(self, keys: Iterable[str | None]) -> dict[str, KeyState]:
+        """What the ledger says now, asked once for each key."""
+        distinct = list({key for key in keys if key})
+        return dict(zip(distinct, self.site.ledger.states(distinct), strict=True))
+
+    def book_name(self, item: Item) -> str:
+        """Take the item's name in `incoming/` for this plan. Returns why that cannot be done, if it cannot."""
+        home = home_of(self.site, item)
+        if any(part.folder == home for part in item.parts):
+            return ""
+        if (path := join(home, item.name).lower()) in self._waiting_names:
+            return f"{home} already holds a bundle named {item.name}, so this one stays in {parent(item.path)}."
+        marker = item.outer_marker
+        if marker and item.name.lower() not in marker.name.lower() and (twin := self.stem_twin(item)):
+            return f"Its marker, {marker.name}, could be taken for that of {twin}, so it stays in {parent(item.path)}."
+        self._waiting_names.add(path)
+        return ""
+
+    @lazy
+    def _waiting_by_stem(self) -> dict[str, list[Item]]:
+        by_stem: dict[str, list[Item]] = {}
+        for item in self.snapshot.items[Stage.INCOMING]:
+            if item.payload and not (item.temp or (item.marker and item.name in item.marker.name)):
+                by_stem.setdefault(join(item.folder, stem_of(item.name)).lower(), []).append(item)
+        return by_stem
+
+    def stem_twin(self, item: Item) -> str:
+        """Another payload in `incoming/` that a marker named by this item's stem would fit."""
+        twins = self._waiting_by_stem.get(join(home_of(self.site, item), stem_of(item.name)).lower(), [])
+        return next((twin.path for twin in twins if twin.path != item.path), "")

@@ -1,0 +1,69 @@
+"""The file that never came."""
+
+import fnmatch
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import takewhile
+
+from handoff_gui.core.bundles.item import Item
+from handoff_gui.core.files.entry import arrival
+from handoff_gui.core.site.schedule import deadlines_around, read_zone
+from handoff_gui.core.site.settings import Expected
+from handoff_gui.core.site.site import Stage
+from handoff_gui.monitor.scan.archive import ArchiveView
+from handoff_gui.monitor.scan.snapshot import Snapshot
+from handoff_gui.monitor.words import duration
+
+from .problems import Findings
+
+
+def arrival_time(item: Item) -> float:
+    return arrival(item.payload, item.marker) if item.marker else item.touched
+
+
+def check_arrivals(snapshot: Snapshot, archive: ArchiveView, found: Findings) -> None:
+    now = snapshot.now
+    for expected in snapshot.settings.expect:
+        before, last, coming = deadlines_around(expected.schedule, expected.time_zone, now)
+        last_opens, coming_opens = _opens(expected, before, last), _opens(expected, last, coming)
+        times = list(_arrivals(snapshot, archive, expected.pattern, last_opens))
+        late = sum(last_opens <= time < coming_opens for time in times)
+        early = sum(time >= coming_opens for time in times)
+        if late < expected.count:
+            when = f"was due at {_clock_time(expected, last)}, {duration(now - last)} ago"
+            _add(found, "missing-arrival", expected, last, f"{when}, and {_tally(expected, late)}")
+        if early < expected.count and coming - now <= expected.warn_minutes * 60:
+            when = f"is due at {_clock_time(expected, coming)}, in {duration(coming - now)}"
+            _add(found, "arrival-due", expected, coming, f"{when}, and {_tally(expected, early)}")
+
+
+def _opens(expected: Expected, previous: float, deadline: float) -> float:
+    """From when a file counts towards this deadline, and no longer as a late one for the deadline before."""
+    if expected.early_minutes is None:
+        return (previous + deadline) / 2
+    return max(previous, deadline - expected.early_minutes * 60)
+
+
+def _arrivals(snapshot: Snapshot, archive: ArchiveView, pattern: str, since: float) -> Iterator[float]:
+    matches = re.compile(fnmatch.translate(pattern), re.IGNORECASE).match
+    unmarked = snapshot.settings.files.complete_when == "unknown"
+    for stage in (Stage.INCOMING, Stage.PROCESSING, Stage.ERROR):
+        for item in snapshot.items[stage]:
+            if item.payload and not (item.temp or snapshot.fault(item)) and matches(item.name):
+                quiet = unmarked and snapshot.now - item.touched >= snapshot.settings.waits.grace
+                if stage is not Stage.INCOMING or quiet or snapshot.is_complete(item):
+                    yield arrival_time(item)
+    yield from (row.arrived for row in takewhile(lambda row: row.finished >= since, archive.rows) if matches(row.name))
+
+
+def _clock_time(expected: Expected, deadline: float) -> str:
+    return f"{datetime.fromtimestamp(deadline, read_zone(expected.time_zone)):%a %H:%M} {expected.time_zone}"
+
+
+def _tally(expected: Expected, arrived: int) -> str:
+    return "has not arrived" if expected.count == 1 else f"only {arrived:,} of {expected.count:,} have arrived"
+
+
+def _add(found: Findings, code: str, expected: Expected, deadline: float, rest: str) -> None:
+    found.add(code, expected.pattern, f"{expected.pattern} {rest}", cause=f"{code}:{expected.pattern}:{deadline:.0f}")

@@ -1,0 +1,222 @@
+"""Keep a site's status current, on threads of its own, so that a dead share stalls only itself."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from handoff_gui.core.errors import Cancelled, HandoffError, Unreachable
+from handoff_gui.core.files.entry import is_within
+from handoff_gui.core.site.journal import JournalEntry
+from handoff_gui.core.site.site import OWN_FOLDER, Site, Stage
+from handoff_gui.monitor.scan.archive import ArchiveIndex, ArchiveView
+from handoff_gui.monitor.scan.journal_reader import Journal
+from handoff_gui.monitor.scan.scanner import Scanner
+from handoff_gui.monitor.scan.snapshot import Snapshot
+from handoff_gui.monitor.status import Status
+
+from .activity import Activity, Happening
+from .watcher import Watcher
+
+log = logging.getLogger("handoff")
+
+RESCAN_SECONDS = 2.0
+STALL_SECONDS = 5.0
+_THOROUGH_SECONDS = 60.0
+_JOURNAL_DAYS, _JOURNAL_ENTRIES = 7, 200
+_VERIFY_SECONDS, _VERIFY_BYTES, _VERIFY_BUNDLES = 10.0, 64 << 20, 100
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    status: Status | None = None
+    """The last good one."""
+    error: HandoffError | None = None
+    scanned_at: float = 0.0
+    """On the monotonic clock."""
+    may_write: bool = True
+    happenings: Sequence[Happening] = ()
+    journal: Sequence[JournalEntry] = ()
+
+
+class _Pace:
+    """When to look next. The dearer a look is, the rarer, so that many open windows do not load the file server."""
+
+    def __init__(self) -> None:
+        self._wake = threading.Event()
+        self._cost = 0.0
+        self._next_thorough = 0.0
+
+    def prompt(self, thorough: bool = False) -> None:
+        if thorough:
+            self._next_thorough = 0.0
+        if not self._wake.is_set():
+            self._wake.set()
+
+    def run(self, look: Callable[[bool], None], closed: threading.Event) -> None:
+        while not closed.is_set():
+            self._wake.clear()
+            started = time.monotonic()
+            if thorough := started >= self._next_thorough:
+                self._next_thorough = started + _THOROUGH_SECONDS
+            look(thorough)
+            ended = time.monotonic()
+            cost = min(ended - started, 30.0)  # a look that hung says nothing of the next
+            if thorough and self._next_thorough:
+                self._next_thorough = ended + max(_THOROUGH_SECONDS, 50 * cost)
+            # One dear look is a burst of changes; a run of them is load.
+            cost, self._cost = min(cost, self._cost), 0.0 if thorough else cost
+            self._wake.wait(max(RESCAN_SECONDS, 10 * cost))
+            closed.wait(ended + max(0.03, 3 * cost) - time.monotonic())
+
+
+class LiveSite:
+    def __init__(self, site: Site, on_picture: Callable[[Picture], None]) -> None:
+        self.site = site
+        self.scanner = Scanner(site)
+        self.picture = Picture()
+        self._on_picture = on_picture
+        self._index = ArchiveIndex(site)
+        self._journal = Journal(site)
+        self._activity = Activity()
+        self._watcher = Watcher(site, self._hint)
+        self._scans, self._background = _Pace(), _Pace()
+        self._hinted: set[str] = set()
+        self._archive: ArchiveView | None = None
+        self._scanning_since: float | None = None
+        self._next_verify = 0.0
+        self._publishing = threading.Lock()
+        self._closed = threading.Event()
+        self._threads = [
+            threading.Thread(target=pace.run, args=(self._guarded(look), self._closed), name=name, daemon=True)
+            for pace, look, name in (
+                (self._scans, self._scan, "scan"),
+                (self._background, self._look_behind, "archive"),
+            )
+        ]
+        self._threads.append(self._watcher.thread)
+
+    def start(self) -> None:
+        for thread in self._threads:
+            thread.start()
+
+    def close(self, wait: float = 0.0) -> None:
+        """A thread that is stuck on the share is left behind."""
+        self._closed.set()
+        self._watcher.close()
+        self.refresh()
+        deadline = time.monotonic() + wait
+        for thread in self._threads:
+            thread.join(max(deadline - time.monotonic(), 0))
+
+    def refresh(self, thorough: bool = False) -> None:
+        self._scans.prompt(thorough)
+        self._background.prompt(thorough)
+
+    @property
+    def is_watching(self) -> bool:
+        return self._watcher.is_watching
+
+    @property
+    def outage(self) -> HandoffError | None:
+        """Why the picture is not current, if it is not. Asking never touches the share."""
+        since = self._scanning_since
+        if since and time.monotonic() - max(since, self.site.disk.last_answer) > STALL_SECONDS:
+            return Unreachable(f"{self.site.root} is not answering.")
+        return self.picture.error
+
+    def _hint(self, folder: str) -> None:
+        status = self.picture.status
+        top = folder.partition("/")[0].lower()
+        folders = status.snapshot.settings.folders if status else None
+        if folders and top == folders.archive.lower():
+            self._background.prompt()
+        elif not (folders and top == folders.ledger.lower()) and not is_within(folder, f"{OWN_FOLDER}/leases"):
+            self._hinted.add(folder)
+            self._scans.prompt()
+
+    def _guarded(self, look: Callable[[bool], None]) -> Callable[[bool], None]:
+        def guarded(thorough: bool) -> None:
+            try:
+                look(thorough)
+            except Exception as error:
+                log.exception("Unexpected error while reading %s", self.site.root)
+                self._publish(error=HandoffError(f"An unexpected error stopped the scan, and is in the log: {error!r}"))
+
+        return guarded
+
+    def _scan(self, thorough: bool) -> None:
+        before = self.picture
+        hinted, self._hinted = self._hinted, set()
+        started = self._scanning_since = time.monotonic()
+        try:
+            snapshot = self.scanner.scan(thorough or before.error is not None, hinted)
+            may_write = self._may_write() if thorough or before.error else before.may_write
+        except HandoffError as error:
+            if not before.error:
+                log.warning("%s", error)
+            self._publish(error=error)
+            return
+        finally:
+            self._scanning_since = None
+        moved = self._activity.compare(before.status.snapshot if before.status else None, snapshot)
+        self._publish(snapshot, error=None, scanned_at=started, may_write=may_write, happenings=self._activity.seen)
+        self._watcher.follow_layout(after_outage=before.error is not None)
+        if moved or not before.status or before.error:
+            self._background.prompt(thorough=not before.status)
+
+    def _may_write(self) -> bool:
+        site = self.site
+        incoming = site.layout.named(site.settings.folders.incoming)
+        records = site.layout.named(OWN_FOLDER)
+        return all(site.disk.may_write(found[0].name if found else "") for found in (incoming, records))
+
+    def _look_behind(self, thorough: bool) -> None:
+        """All that problems and leases must not wait for."""
+        status = self.picture.status
+        if not status or self.picture.error:
+            return
+        with suppress(HandoffError):  # the scan reports an outage
+            archive = self._index.scan(thorough)
+            journal = self._journal.since(self.site.clock.now() - _JOURNAL_DAYS * 86400, _JOURNAL_ENTRIES)
+            if archive is not self._archive or journal != self.picture.journal:
+                self._archive = archive
+                self._publish(journal=journal)
+            self._verify_some(status.snapshot)
+
+    def _verify_some(self, snapshot: Snapshot) -> None:
+        if (started := time.monotonic()) < self._next_verify:
+            return
+        settled, budget, chosen = snapshot.now - snapshot.settings.waits.grace, _VERIFY_BYTES, []
+        for item in snapshot.items[Stage.INCOMING]:
+            checkable = item.manifest.hash or item.companions or item.manifest.record_count is not None
+            # On Windows a read inside a folder blocks its move, so only small folders are read unasked.
+            cost = item.size * (16 if item.is_folder else 1)
+            if checkable and item.touched <= settled and cost <= budget and not (item.fault or item.temp):
+                if item.payload and not self.scanner.is_verified(item):
+                    chosen.append(item)
+                    budget -= cost
+                if len(chosen) == _VERIFY_BUNDLES:
+                    break
+        # Going through a long backlog costs time even where nothing is chosen.
+        self._next_verify = started + max(_VERIFY_SECONDS if chosen else 0, 200 * (time.monotonic() - started))
+        if chosen:
+            self.scanner.verify_all(chosen, self._stop_if_closed)
+            self._scans.prompt()
+
+    def _stop_if_closed(self, _: int) -> None:
+        if self._closed.is_set():
+            raise Cancelled("The site was closed.")
+
+    def _publish(self, snapshot: Snapshot | None = None, **changes: object) -> None:
+        with self._publishing:
+            status = self.picture.status
+            if snapshot:
+                status = Status.of(snapshot, self._archive)
+            elif status and "journal" in changes:
+                status = status.with_archive(self._archive)
+            self.picture = replace(self.picture, status=status, **changes)  # type: ignore[arg-type]
+            if not self._closed.is_set():
+                self._on_picture(self.picture)

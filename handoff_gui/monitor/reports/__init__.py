@@ -1,0 +1,1 @@
+"""What people read: details, throughput and the hand-over report."""

@@ -1,0 +1,1 @@
+"""The program: its frame, tabs and menus."""

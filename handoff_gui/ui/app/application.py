@@ -1,0 +1,63 @@
+"""Start Qt and open the window."""
+
+import gc
+import logging
+import sys
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import (
+    QEventLoop,
+    QLocale,
+    QMessageLogContext,
+    QTimer,
+    QtMsgType,
+    QTranslator,
+    qInstallMessageHandler,
+)
+from PySide6.QtWidgets import QApplication
+
+from handoff_gui import resources
+from handoff_gui.core.basics.stepwise import PART
+from handoff_gui.ui.common import theme
+from handoff_gui.ui.common.tasks import post
+
+from .crashes import catch_unexpected, tell_of_crash
+from .frame import Frame
+from .launch import Launch
+
+if TYPE_CHECKING:
+    from .window import Window
+
+log = logging.getLogger("handoff")
+
+
+def start(launch: Launch) -> tuple[QApplication, "Window"]:
+    # One repaint asks for the interpreter dozens of times, and waits this long each time while another thread is busy.
+    sys.setswitchinterval(0.001 if sys.platform == "win32" else 0.0001)  # Windows waits in whole milliseconds
+    qInstallMessageHandler(_log_qt)
+    application = QApplication(sys.argv[:1])
+    application.setApplicationName("Handoff Monitor")
+    application.setWindowIcon(theme.icon("app"))
+    translator = QTranslator(application)
+    if translator.load(QLocale(), "handoff", "_", str(resources.FOLDER / "translations")):
+        application.installTranslator(translator)
+    frame = Frame()
+    frame.show()
+    application.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)  # closing waits too
+    from .window import Window
+
+    window = Window(frame, launch)
+    catch_unexpected(lambda error: post(window, lambda: window.show_unexpected(error)))
+    # Python runs a signal's handler only between its own calls, and an idle window makes none.
+    pulse = QTimer(application, interval=500)
+    pulse.timeout.connect(lambda: None)
+    pulse.start()
+    gc.freeze()  # each full collection would otherwise go through all that Qt and the imports have made
+    gc.set_threshold(4 * PART)  # and sorting one part of a long list would start several
+    return application, window
+
+
+def _log_qt(kind: QtMsgType, _: QMessageLogContext, message: str) -> None:
+    log.log(logging.DEBUG if kind == QtMsgType.QtDebugMsg else logging.WARNING, "Qt: %s", message)
+    if kind == QtMsgType.QtFatalMsg:
+        tell_of_crash(message)

@@ -1,0 +1,186 @@
+"""The menus, buttons and shortcuts, and when each is enabled."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtGui import QAction, QActionGroup
+from PySide6.QtWidgets import QMenu, QMessageBox, QToolButton
+
+from handoff_gui import __version__
+from handoff_gui.core.site.site import Stage
+from handoff_gui.monitor.diagnosis.problems import Action
+from handoff_gui.ui.common import theme
+from handoff_gui.ui.common.commands import commands
+from handoff_gui.ui.common.widgets import tooltip
+from handoff_gui.ui.dialogs.small_dialogs import CheckDialog, show_runbook, tell
+from handoff_gui.ui.site.details_panel import DetailsPanel
+from handoff_gui.ui.site.site_view import SiteView
+
+from . import reports
+from .crashes import log_path
+
+if TYPE_CHECKING:
+    from .window import Window
+
+
+class Menus(QObject):
+    def __init__(self, window: "Window") -> None:
+        super().__init__(window)
+        self._window = window
+        self._rules: dict[QAction, Callable[[SiteView], object]] = {}
+        self.actions: dict[Action, QAction] = {}
+        self.buttons: dict[Action, QToolButton] = {}
+        bar = window.frame.menuBar()
+        self._fill_site(bar.addMenu(self.tr("&Site")))
+        self.repairs = bar.addMenu(self.tr("&Actions"))
+        self._fill_actions(self.repairs)
+        self._fill_view(bar.addMenu(self.tr("&View")))
+        helping = bar.addMenu(self.tr("&Help"))
+        self._add(helping, self.tr("&Runbook"), "F1", self._runbook)
+        self._add(helping, self.tr("&About"), "", self._about)
+        self.more = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.more.setText(self.tr("More") + "  ")
+        for made in (*self.buttons.values(), self.more):
+            made.setObjectName("repair")
+        self.more.setMenu(rest := QMenu(self.more))
+        rest.addActions([each for each in self.repairs.actions() if each not in map(self.actions.get, self.buttons)])
+
+    def _add(self, menu: QMenu, text: str, shortcut: str, call: Callable[[], object]) -> QAction:
+        action = menu.addAction(text)
+        action.setShortcut(shortcut)
+        action.triggered.connect(lambda: call())
+        return action
+
+    def _add_for_site(
+        self,
+        menu: QMenu,
+        text: str,
+        shortcut: str,
+        call: Callable[[SiteView], object],
+        rule: Callable[[SiteView], object] = lambda view: view.shown,
+    ) -> QAction:
+        action = self._add(menu, text, shortcut, lambda: (view := self._window.view) and call(view))
+        self._rules[action] = rule
+        return action
+
+    def _fill_site(self, menu: QMenu) -> None:
+        window, add = self._window, partial(self._add_for_site, menu)
+        self._add(menu, self.tr("&Open…"), "Ctrl+O", window.show_welcome)
+        self._add(menu, self.tr("Open the &demo"), "", window.open_demo)
+        add(self.tr("&Close"), "Ctrl+W", window.close_site, bool)
+        add(self.tr("&Rescan now"), "F5", lambda view: view.live.refresh(thorough=True), bool)
+        menu.addSeparator()
+        add(self.tr("Save a re&port…"), "Ctrl+S", reports.choose_report_file)
+        add(self.tr("Copy s&ummary"), "Ctrl+Shift+C", reports.copy_summary)
+        menu.addSeparator()
+        add(self.tr("&Settings…"), "", SiteView.edit_settings, bool)
+        add(self.tr("&Expected arrivals…"), "", SiteView.edit_arrivals)
+        add(self.tr("&Approve its database…"), "", SiteView.approve, lambda view: view.requests)
+        add(
+            self.tr("Chec&k the share…"),
+            "",
+            lambda view: CheckDialog(view, view.site),
+            lambda view: not view.why_read_only(),
+        )
+        menu.addSeparator()
+        self._add(menu, self.tr("&Quit"), "Ctrl+Q", window.frame.close)
+
+    def _fill_actions(self, menu: QMenu) -> None:
+        add = partial(self._add_for_site, menu)
+        for action, command in commands().items():
+            made = add(
+                command.verb + "…",
+                command.shortcut,
+                partial(SiteView.act, action=action),
+                partial(SiteView.can, action=action),
+            )
+            self.actions[action] = made
+            if command.icon:
+                self.buttons[action] = QToolButton(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+                self.buttons[action].setDefaultAction(made)
+        add(
+            self.tr("Acknowledge…"),
+            "Ctrl+K",
+            SiteView.acknowledge,
+            lambda view: not view.why_not_act() and view.selection.cause,
+        )
+        menu.addSeparator()
+        self._add_details(menu, self.tr("Verify now"), "Ctrl+Shift+E", lambda details: details.verify_button)
+        self._add_details(menu, self.tr("Copy path"), "Ctrl+Shift+P", lambda details: details.copy_button)
+        self._add_details(menu, self.tr("Show in its folder"), "Ctrl+E", lambda details: details.show_button)
+
+    def _add_details(self, menu: QMenu, text: str, shortcut: str, find: Callable[[DetailsPanel], QToolButton]) -> None:
+        def click(view: SiteView) -> None:
+            find(view.panes.details).click()
+
+        self._add_for_site(
+            menu, text, shortcut, click, lambda view: view.shown and find(view.panes.details).isEnabled()
+        )
+
+    def _fill_view(self, menu: QMenu) -> None:
+        window, add = self._window, partial(self._add_for_site, menu)
+        add(self.tr("&Search"), "Ctrl+F", lambda _: window.begin_search())
+        self._add(menu, self.tr("Show &everything"), "Esc", window.show_everything)
+        menu.addSeparator()
+        add(self.tr("&Needs attention"), "Ctrl+0", lambda view: view.panes.focus(view.panes.attention))
+        names = (
+            self.tr("&Incoming"),
+            self.tr("&Processing"),
+            self.tr("&Archive"),
+            self.tr("E&rror"),
+            self.tr("&Quarantine"),
+        )
+        for number, (stage, name) in enumerate(zip(Stage, names, strict=True), 1):
+            add(name, f"Ctrl+{number}", partial(_focus_stage, stage))
+        add(self.tr("&Leases"), "Ctrl+6", lambda view: view.panes.focus(view.panes.leases))
+        add(self.tr("Acti&vity"), "Ctrl+7", lambda view: view.panes.focus(view.panes.activity))
+        self._add(menu, self.tr("Ne&xt site"), "Ctrl+Tab", window.next_site)
+        menu.addSeparator()
+        themes, group = menu.addMenu(self.tr("&Theme")), QActionGroup(self)
+        for choice, text in (
+            ("system", self.tr("As the &system")),
+            ("light", self.tr("&Light")),
+            ("dark", self.tr("&Dark")),
+        ):
+            action = group.addAction(self._add(themes, text, "", partial(window.set_theme, choice)))
+            action.setCheckable(True)
+            action.setChecked(choice == window.preferences.theme)
+
+    def draw_icons(self) -> None:
+        for action in self.buttons:
+            self.actions[action].setIcon(theme.icon(commands()[action].icon))
+
+    def enable(self, view: SiteView | None) -> None:
+        for entry, rule in self._rules.items():
+            entry.setEnabled(bool(view and rule(view)))
+        why_not = view.why_not_act() if view else ""
+        for action, command in commands().items():
+            hint = "" if self.actions[action].isEnabled() else self.tr(". First select a problem or rows that it suits")
+            self.actions[action].setToolTip(tooltip(why_not or f"{command.tip} ({command.shortcut}){hint}"))
+
+    def _runbook(self) -> None:
+        view = self._window.view
+        cause = view.selection.cause if view else None
+        row = next(iter(view.selection.subjects), None) if view and cause else None
+        problem = view.shown.problem(getattr(row, "path", "")) if view and view.shown else None
+        code = (
+            problem.code if problem else cause.lead.code if cause else "unreachable" if view and view.outage else None
+        )
+        show_runbook(self._window, code)
+
+    def _about(self) -> None:
+        text = self.tr(
+            "Handoff Monitor {version}\n\nIt uses Qt and PySide6 under the LGPL, version 3.\n\nThe log is {path}"
+        )
+        tell(
+            self._window,
+            self.tr("About"),
+            text.format(version=__version__, path=log_path()),
+            QMessageBox.Icon.Information,
+        )
+
+
+def _focus_stage(stage: Stage, view: SiteView) -> None:
+    view.panes.focus(view.panes.stages[stage])

@@ -1,0 +1,1 @@
+"""Parts that the rest of the window shares."""

@@ -1,0 +1,110 @@
+"""Edit the files that a site expects, and when."""
+
+from collections.abc import Callable
+
+import msgspec
+from PySide6.QtCore import QSignalBlocker, QTimeZone
+from PySide6.QtWidgets import QDialogButtonBox, QHeaderView, QTableWidget, QTableWidgetItem, QWidget
+
+from handoff_gui.core.errors import HandoffError
+from handoff_gui.core.site.settings import parse_settings
+from handoff_gui.core.site.site import Site
+from handoff_gui.monitor.setup.settings_file import SettingsFile
+from handoff_gui.monitor.setup.settings_text import with_expected
+from handoff_gui.ui.common.widgets import button, label, translate
+
+from .settings import SavingDialog
+
+_KEYS = ("pattern", "schedule", "time_zone", "count", "warn_minutes", "early_minutes")
+_NUMBERS = _KEYS[3:]
+
+
+class ArrivalsDialog(SavingDialog):
+    def __init__(self, parent: QWidget, site: Site, may_write: bool, saved: Callable[[str], None]) -> None:
+        super().__init__(parent, site, translate("ui", "Expected arrivals"), (860, 360), saved)
+        self.table = QTableWidget(0, len(_KEYS))
+        self.table.setTabKeyNavigation(False)
+        self.table.setAccessibleName(self.tr("Expected arrivals"))
+        titles = [self.tr("Name pattern"), self.tr("Due by"), self.tr("Time zone"), self.tr("Files")]
+        self.table.setHorizontalHeaderLabels([*titles, self.tr("Warn (min)"), self.tr("Earliest (min)")])
+        self.table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.table.verticalHeader().hide()
+        self.table.itemChanged.connect(self._check)
+        self._entries: list[dict[str, object]] = []
+        self._origins: list[int | None] = []
+        """For each row, the entry that it came from."""
+        self.add_button, self.remove_button = (
+            button(self.tr("&Add"), self._add),
+            button(self.tr("&Remove"), self._remove),
+        )
+        for made in (self.add_button, self.remove_button):
+            made.setEnabled(False)
+            self.box.addButton(made, QDialogButtonBox.ButtonRole.ResetRole)
+        advice = self.tr(
+            "“Due by” is a time such as 02:30, or a cron line such as 30 2 * * 1-5. A file counts from "
+            "“Earliest” minutes before that; left empty, from halfway since the deadline before."
+        )
+        self.present(label(advice, "quiet", wrap=True), self.table, self.verdict, self.locally)
+        self.load(may_write)
+
+    def loaded(self, seen: SettingsFile) -> None:
+        try:
+            self._entries = [*map(msgspec.structs.asdict, parse_settings(seen.text.encode(), seen.name).expect)]
+        except HandoffError as error:
+            self.verdict.setText(self.tr("{error} Mend that first, in Settings.").format(error=error))
+            return
+        for origin, values in enumerate(self._entries):
+            self._append(values, origin)
+        self.add_button.setEnabled(True)
+        self.remove_button.setEnabled(True)
+        self._check()
+
+    def _append(self, values: dict[str, object], origin: int | None = None) -> None:
+        self._origins.append(origin)
+        self.table.insertRow(row := self.table.rowCount())
+        with QSignalBlocker(self.table):
+            for index, key in enumerate(_KEYS):
+                self.table.setItem(row, index, QTableWidgetItem("" if values.get(key) is None else str(values[key])))
+
+    def _add(self) -> None:
+        zone = bytes(QTimeZone.systemTimeZoneId().data()).decode() or "UTC"
+        self._append(
+            {"pattern": "orders-*.csv", "schedule": "02:30", "time_zone": zone, "count": 1, "warn_minutes": 30}
+        )
+        self._check()
+        self.table.setCurrentCell(self.table.rowCount() - 1, 0)
+        self.table.setFocus()
+        self.table.edit(self.table.currentIndex())
+
+    def _remove(self) -> None:
+        if (row := self.table.currentRow()) >= 0:
+            del self._origins[row]
+            self.table.removeRow(row)
+            self._check()
+
+    def _typed(self, row: int) -> dict[str, object]:
+        return {
+            key: int(typed) if key in _NUMBERS and typed.isdecimal() else typed
+            for index, key in enumerate(_KEYS)
+            if (cell := self.table.item(row, index)) and (typed := cell.text().strip())
+        }
+
+    def text(self) -> str:
+        rows = [(origin, self._typed(row)) for row, origin in enumerate(self._origins)]
+        kept = dict(rows)
+        changes = [
+            {key: kept[origin].get(key) for key in _KEYS if kept[origin].get(key) != was[key]}
+            if origin in kept
+            else None
+            for origin, was in enumerate(self._entries)
+        ]
+        added = [values for origin, values in rows if origin is None and values]
+        return with_expected(self.seen.text if self.seen else "", changes, added)
+
+    def _check(self) -> None:
+        try:
+            parse_settings(self.text().encode(), self.tr("Not yet right"))
+        except HandoffError as error:
+            self.allow_saving(str(error), allowed=False)
+        else:
+            self.allow_saving("")

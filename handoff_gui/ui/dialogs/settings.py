@@ -1,0 +1,181 @@
+"""A site's settings: proposed from what is there or edited as text, beside a live preview of how it would be read."""
+
+from collections.abc import Callable
+from functools import partial
+from operator import attrgetter
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QCheckBox, QComboBox, QSplitter, QVBoxLayout, QWidget
+
+from handoff_gui.core.errors import HandoffError
+from handoff_gui.core.site.site import Site
+from handoff_gui.monitor.live.engine import Picture
+from handoff_gui.monitor.setup import settings_file
+from handoff_gui.monitor.setup.proposal import Proposal, propose
+from handoff_gui.monitor.setup.settings_file import SettingsFile
+from handoff_gui.monitor.setup.settings_text import with_proposal
+from handoff_gui.monitor.status import Status
+from handoff_gui.ui.common.shown_status import ShownStatus
+from handoff_gui.ui.common.tasks import Latest, in_background
+from handoff_gui.ui.common.widgets import column, label, plain_text, translate
+from handoff_gui.ui.tables.columns import state_cell
+from handoff_gui.ui.tables.row_model import Cell, Column
+from handoff_gui.ui.tables.table import Table
+
+from .small_dialogs import Buttons, Dialog
+
+_PREVIEWED = 200
+
+
+class SavingDialog(Dialog):
+    """Loads a site's settings, and saves them where they came from."""
+
+    def __init__(
+        self, parent: QWidget, site: Site, title: str, size: tuple[int, int], saved: Callable[[str], None]
+    ) -> None:
+        super().__init__(parent, title, size, Buttons.Save | Buttons.Cancel)
+        self.site = site
+        self.seen: SettingsFile | None = None
+        self.verdict = label(self.tr("Reading…"), wrap=True)
+        self.locally = QCheckBox(self.tr("Keep them on this &machine only, and write nothing to the share"))
+        self.save_button = self.box.button(Buttons.Save)
+        self.save_button.setEnabled(False)
+        self.box.accepted.connect(self._save)
+        self._saved = saved
+
+    def load(self, may_write: bool) -> None:
+        def loaded(seen: SettingsFile) -> None:
+            self.seen = seen
+            self.locally.setChecked(bool(seen.local) or (not may_write and seen.content is None))
+            self.locally.setEnabled(seen.content is None and may_write)
+            self._locked = not (may_write or self.locally.isChecked())
+            self.loaded(seen)
+
+        self._locked = True
+        in_background(self, partial(settings_file.load, self.site), loaded, self.complain)
+
+    def loaded(self, seen: SettingsFile) -> None:
+        raise NotImplementedError
+
+    def text(self) -> str:
+        raise NotImplementedError
+
+    def complain(self, error: HandoffError) -> None:
+        self.verdict.setText(str(error))
+
+    def allow_saving(self, verdict: str, allowed: bool = True) -> None:
+        self.verdict.setText(
+            self.tr("The site is read-only, so its settings cannot be saved.") if self._locked else verdict
+        )
+        self.save_button.setEnabled(allowed and not self._locked)
+
+    def _save(self) -> None:
+        def done(where: str) -> None:
+            self._saved(where)
+            self.accept()
+
+        def failed(error: HandoffError) -> None:
+            self.save_button.setEnabled(True)
+            self.complain(error)
+
+        assert self.seen
+        try:
+            work = partial(settings_file.save, self.site, self.text(), self.seen, self.locally.isChecked())
+        except HandoffError as error:
+            self.complain(error)
+        else:
+            self.save_button.setEnabled(False)  # a double click saves once
+            in_background(self, work, done, failed)
+
+
+class SettingsDialog(SavingDialog):
+    def __init__(self, parent: QWidget, site: Site, may_write: bool, saved: Callable[[str], None]) -> None:
+        super().__init__(parent, site, translate("ui", "Site settings"), (980, 540), saved)
+        self.editor = plain_text(self.tr("Settings, as TOML"), editable=True)
+        self.editor.setEnabled(False)
+        columns = [Column(self.tr("File"), lambda _, item: Cell(item.path)), Column(self.tr("Read as"), state_cell, 24)]
+        self.preview = Table(self.tr("Preview"), columns, attrgetter("path"))
+        self.preview.placeholder = self.tr("Reading…")
+        self._proposed: dict[str, object] = {}
+        self._unmerged: Proposal | None = None
+        self.questions: dict[str, QComboBox] = {}
+        self._question_rows = QVBoxLayout()
+        self._answers: dict[str, str] = {}
+        self._open_questions = 0
+        self._previews, self._proposals = Latest(self), Latest(self)
+        self._typing = QTimer(self, singleShot=True, interval=300)
+        self._typing.timeout.connect(self._preview)
+        self.editor.textChanged.connect(self._edited)
+        left = QWidget()
+        column(left, self._question_rows, self.editor, margin=0)
+        halves = QSplitter(Qt.Orientation.Horizontal)
+        halves.addWidget(left)
+        halves.addWidget(self.preview)
+        halves.setSizes([480, 480])
+        self.present(label(site.root, "quiet"), halves, self.verdict, self.locally)
+        self.layout().setStretchFactor(halves, 1)  # type: ignore[union-attr]
+        self.load(may_write)
+
+    def text(self) -> str:
+        return self.editor.toPlainText()
+
+    def loaded(self, seen: SettingsFile) -> None:
+        self.editor.setPlaceholderText(self.tr("No settings: the defaults apply."))
+        self.editor.setEnabled(True)
+        self.editor.setFocus()
+        if seen.content is None:
+            self._propose()
+        else:
+            self.editor.setPlainText(seen.text)
+            self._preview()
+
+    def _propose(self) -> None:
+        self._proposals.submit(partial(propose, self.site, dict(self._answers)), self._show_proposal, self.complain)
+
+    def _show_proposal(self, proposal: Proposal) -> None:
+        for question in proposal.questions:
+            if question.name not in self.questions:
+                box = self.questions[question.name] = QComboBox(placeholderText=self.tr("Choose…"))
+                box.setAccessibleName(question.text)
+                for option in question.options:
+                    box.addItem(option.meaning, option.name)
+                box.currentIndexChanged.connect(partial(self._answer, question.name))
+                self._question_rows.addWidget(label(question.text, wrap=True))
+                self._question_rows.addWidget(box)
+        self._open_questions, self._unmerged = len(proposal.open_questions), None
+        try:
+            self.editor.setPlainText(with_proposal(self.text(), proposal.values, self._proposed))
+        except HandoffError as error:
+            self._unmerged = proposal  # tried again when the text is next previewed
+            self.complain(error)
+            return
+        self._proposed = proposal.values
+        self._preview()
+
+    def _answer(self, name: str, _: int) -> None:
+        self._answers[name] = self.questions[name].currentData()
+        self._propose()
+
+    def _edited(self) -> None:
+        self.save_button.setEnabled(False)
+        self._typing.start()
+
+    def _preview(self) -> None:
+        self._typing.stop()
+        if proposal := self._unmerged:
+            self._show_proposal(proposal)
+            return
+        work = partial(settings_file.preview, self.site, text := self.text())
+        self._previews.submit(work, partial(self._show_preview, text), self.complain)
+
+    def _show_preview(self, text: str, status: Status) -> None:
+        if text != self.text() or self._unmerged:  # it must not allow saving what it has not tried
+            return
+        items = [item for items in status.snapshot.items.values() for item in items[:_PREVIEWED]]
+        self.preview.placeholder = self.tr("Nothing is waiting, claimed or failed.")
+        self.preview.show_rows(items, ShownStatus(Picture(status), status, frozen=True))
+        counts = ", ".join(f"{stage} {count:,}" for stage, count in status.counts.items())
+        verdict = self.tr("With these settings: {counts}.").format(counts=counts)
+        if self._open_questions:
+            verdict += self.tr(" Answer the questions above to save.")
+        self.allow_saving(verdict, not self._open_questions)

@@ -1,0 +1,158 @@
+"""The small dialogs. None blocks: the panes go on moving behind them."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from operator import attrgetter
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QLineEdit,
+    QMessageBox,
+    QPlainTextEdit,
+    QTextBrowser,
+    QWidget,
+)
+
+from handoff_gui import resources
+from handoff_gui.core.errors import HandoffError
+from handoff_gui.core.site.approvals import Request
+from handoff_gui.core.site.site import Site
+from handoff_gui.monitor.actions import Result, StepResult
+from handoff_gui.monitor.diagnosis.problems import Cause
+from handoff_gui.monitor.setup.share_check import Finding, check_share
+from handoff_gui.monitor.words import printable
+from handoff_gui.ui.common.tasks import in_background
+from handoff_gui.ui.common.widgets import column, label, translate
+from handoff_gui.ui.tables.row_model import Cell, Column
+from handoff_gui.ui.tables.table import Table
+
+Buttons = QDialogButtonBox.StandardButton
+
+
+class Dialog(QDialog):
+    def __init__(self, parent: QWidget, title: str, size: tuple[int, int], buttons: Buttons = Buttons.Close) -> None:
+        super().__init__(parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setWindowTitle(title)
+        self.resize(*size)
+        self.box = QDialogButtonBox(buttons)
+        self.box.rejected.connect(self.reject)
+
+    def present(self, *parts: QWidget) -> None:
+        column(self, *parts, self.box)
+        self.open()
+
+
+def tell(parent: QWidget, title: str, text: str, icon: QMessageBox.Icon = QMessageBox.Icon.Warning) -> QMessageBox:
+    box = QMessageBox(icon, title, "", QMessageBox.StandardButton.Ok, parent)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    box.setText(text)
+    box.open()
+    return box
+
+
+def ask_to_stop(parent: QWidget, sites: str, close: Callable[[], None]) -> None:
+    words = translate("ui", "An action is still running on {sites}. Closing stops it after the bundles in hand.")
+    box = tell(parent, translate("ui", "Stop the action?"), words.format(sites=sites))
+    box.setStandardButtons(QMessageBox.StandardButton.Cancel)
+    box.setDefaultButton(QMessageBox.StandardButton.Cancel)
+    box.addButton(translate("ui", "&Stop and close"), QMessageBox.ButtonRole.DestructiveRole).clicked.connect(close)
+
+
+def _outcome_cell(_: object, outcome: StepResult) -> Cell:
+    if outcome.error:
+        return Cell(str(outcome.error), "", "critical", "critical")
+    return Cell(f"{outcome.what} → {outcome.target}" if outcome.target else outcome.what, "", "ok")
+
+
+def show_outcomes(parent: QWidget, result: Result) -> None:
+    item = Column(translate("ui", "Item"), lambda _, each: Cell(each.step.path.rpartition("/")[2], each.step.path), 26)
+    table = Table(translate("ui", "Result"), [item, Column(translate("ui", "Result"), _outcome_cell)], id)
+    table.show_rows(sorted(result.outcomes, key=attrgetter("done")), None)
+    Dialog(parent, translate("ui", "What was done"), (960, 420)).present(table)
+
+
+def runbook_entry(code: str | None) -> str:
+    """The section whose heading names the code, or else the whole runbook."""
+    text = resources.runbook()
+    sections = re.split(r"^(?=##+ )", text, flags=re.MULTILINE)
+    return next((section for section in sections if f"`{code}`" in section.partition("\n")[0]), text)
+
+
+def show_runbook(parent: QWidget, code: str | None) -> None:
+    page = QTextBrowser(openLinks=False)
+    page.setAccessibleName(translate("ui", "Runbook"))
+    # Qt drops a heading's style from the first code span on.
+    page.setMarkdown(re.sub(r"(?m)^#.*", lambda heading: heading[0].replace("`", ""), runbook_entry(code)))
+    Dialog(parent, translate("ui", "Runbook"), (700, 380 if code else 600)).present(page)
+
+
+class CheckDialog(Dialog):
+    def __init__(self, parent: QWidget, site: Site) -> None:
+        super().__init__(parent, translate("ui", "Check the share"), (900, 460))
+        name = Column(self.tr("Check"), _finding_cell, 24)
+        self.table = Table(
+            self.tr("Findings"), [name, Column(self.tr("What it means"), lambda _, each: Cell(each.meaning))], id
+        )
+        self.table.setWordWrap(True)
+        self.table.verticalHeader().setDefaultSectionSize(2 * self.fontMetrics().height() + 6)
+        self.table.placeholder = self.tr("Trying the share, in a scratch folder that will be removed…")
+        in_background(self, partial(check_share, site), lambda found: self.table.show_rows(found, None), self._failed)
+        self.present(label(site.root, "quiet"), self.table)
+
+    def _failed(self, error: HandoffError) -> None:
+        self.table.placeholder = str(error)
+
+
+def _finding_cell(_: object, finding: Finding) -> Cell:
+    tone = "critical" if finding.grade == "failed" else finding.grade
+    return Cell(finding.name, "", tone, "" if tone == "ok" else tone)
+
+
+class ApproveDialog(Dialog):
+    def __init__(self, parent: QWidget, requests: Sequence[Request], approve: Callable[[], None]) -> None:
+        super().__init__(parent, translate("ui", "Approve"), (640, 260), Buttons.Ok | Buttons.Cancel)
+        self.text = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
+        self.text.setAccessibleName(self.tr("What would be approved"))
+        self.text.setPlainText(
+            "\n\n".join(f"{printable(each.approval.target)}\n{printable(each.meaning)}" for each in requests)
+        )
+        self.confirm = self.box.button(Buttons.Ok)
+        self.confirm.setText(self.tr("&Approve"))
+        self.confirm.setAutoDefault(False)
+        self.box.accepted.connect(approve)
+        self.box.accepted.connect(self.accept)
+        words = self.tr("Anyone who can write to the share can name an address. Approve only one that you know.")
+        self.present(label(words, "heading", wrap=True), self.text)
+        self.box.button(Buttons.Cancel).setDefault(True)
+
+
+class AcknowledgeDialog(Dialog):
+    def __init__(self, parent: QWidget, cause: Cause, save: Callable[[str, float], None]) -> None:
+        super().__init__(parent, translate("ui", "Acknowledge"), (560, 160), Buttons.Ok | Buttons.Cancel)
+        self.note = QLineEdit(placeholderText=self.tr("What should colleagues know?"), maxLength=1000)
+        self.note.setAccessibleName(self.tr("Note"))
+        self.length = QComboBox()
+        self.length.setAccessibleName(self.tr("When the acknowledgement ends"))
+        for words, hours in (
+            (self.tr("For 1 hour"), 1),
+            (self.tr("For 4 hours"), 4),
+            (self.tr("For 12 hours"), 12),
+            (self.tr("For 1 day"), 24),
+            (self.tr("For 3 days"), 72),
+        ):
+            self.length.addItem(words, hours * 3600)
+        self.length.setCurrentIndex(1)
+        confirm = self.box.button(Buttons.Ok)
+        confirm.setText(self.tr("Acknowledge"))
+        confirm.setEnabled(False)
+        self.note.textChanged.connect(lambda text: confirm.setEnabled(bool(text.strip())))
+        self.box.accepted.connect(lambda: save(self.note.text(), self.length.currentData()))
+        self.box.accepted.connect(self.accept)
+        self.present(label(cause.lead.message, "heading", wrap=True), self.note, self.length)

@@ -1,0 +1,1 @@
+"""One site: its panes and buttons."""

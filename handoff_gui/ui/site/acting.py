@@ -1,0 +1,170 @@
+"""Click → plan → confirm → apply → report, and then follow the bundles that went back."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
+
+from handoff_gui.core.bundles.item import Item
+from handoff_gui.core.bundles.verify import Progress
+from handoff_gui.core.errors import HandoffError
+from handoff_gui.monitor.actions import Action, Answers, Plan, Result, apply, plan
+from handoff_gui.monitor.actions.whereabouts import follow
+from handoff_gui.monitor.live.engine import LiveSite
+from handoff_gui.monitor.status import Status
+from handoff_gui.ui.common.banner import Banner
+from handoff_gui.ui.common.commands import commands
+from handoff_gui.ui.common.tasks import Latest, in_background, post
+from handoff_gui.ui.dialogs.plan import PlanDialog, describe_steps
+from handoff_gui.ui.dialogs.small_dialogs import show_outcomes
+
+log = logging.getLogger("handoff")
+
+_SILENCE_SECONDS = 4.0  # longer than a file that is in use is waited for
+
+
+@dataclass
+class _Requeued:
+    message: str
+    items: list[Item]
+    since: float
+    applied_at: float
+
+
+class Acting(QObject):
+    changed = Signal()
+
+    def __init__(self, view: QWidget, live: LiveSite, banner: Banner) -> None:
+        super().__init__(view)
+        self.cancel: threading.Event | None = None
+        """Set while a plan is being applied."""
+        self._idle = threading.Event()
+        self._idle.set()
+        self.dialog: PlanDialog | None = None
+        self._view, self._live, self._banner = view, live, banner
+        self._follower = Latest(self)
+        self._requeued: _Requeued | None = None
+
+    def start(self, action: Action, paths: Sequence[str], seen: Status | None) -> None:
+        """Plans against what the operator saw; with nothing `seen`, against a fresh scan."""
+        if self.dialog or self.cancel:
+            return
+
+        def make_plan(progress: Progress) -> Plan:
+            snapshot, archive = (seen.snapshot, seen.archive) if seen else (None, None)
+            return plan(self._live.site, action, paths, snapshot=snapshot, archive=archive, progress=progress)
+
+        self.dialog = PlanDialog(self._view, self._live.site, action, make_plan)
+        self.dialog.decided.connect(self._apply)
+        self.dialog.finished.connect(self._dialog_closed)
+        self.dialog.open()
+
+    def wait_for_last_steps(self) -> None:
+        """After a cancel: wait for the bundles in hand, for as long as the share answers."""
+        disk = self._live.site.disk
+        while not self._idle.wait(0.05) and time.monotonic() - disk.last_answer < _SILENCE_SECONDS:
+            pass
+
+    def _dialog_closed(self) -> None:
+        self.dialog = None
+
+    def _apply(self, planned: Plan, answers: Answers, rest: list[str]) -> None:
+        cancel = self.cancel = threading.Event()
+        self._requeued, verb, status = None, commands()[planned.action].verb, self._live.picture.status
+        since = self._live.site.clock.now() + (status.snapshot.skew if status else 0)
+        self._banner.progress.setRange(0, 0)
+        self._banner.tell("note", f"{verb}…", [(self.tr("Cancel"), cancel.set)], busy=True)
+        last_told = 0.0
+
+        def show_progress(done: int, total: int) -> None:
+            if self.cancel is cancel:
+                self._banner.progress.setRange(0, total)
+                self._banner.progress.setValue(done)
+                self._banner.say(
+                    self.tr("{verb}: {done} of {total}").format(verb=verb, done=f"{done:,}", total=f"{total:,}")
+                )
+
+        def progress(done: int, total: int) -> None:
+            nonlocal last_told
+            if time.monotonic() - last_told > 0.1:
+                last_told = time.monotonic()
+                post(self, partial(show_progress, done, total))
+
+        def work() -> Result:
+            try:
+                return apply(planned, answers, progress=progress, cancel=cancel)
+            finally:
+                self._idle.set()
+
+        self._idle.clear()
+        in_background(self, work, partial(self._report, rest, since), self._report_error)
+        self.changed.emit()
+
+    def _ended(self) -> None:
+        self.cancel = None
+        self._live.refresh(thorough=False)
+        self.changed.emit()
+
+    def _report_error(self, error: HandoffError) -> None:
+        self._banner.tell("critical", str(error))
+        self._ended()
+
+    def _report(self, rest: list[str], since: float, result: Result) -> None:
+        done, refused = result.done, result.refused
+        past = commands()[result.action].past
+        main, others = ([each.step for each in done if each.step.incidental is which] for which in (False, True))
+        sentences = [past.format(count=describe_steps(main)) + "."] if main else []
+        sentences += [self.tr("Set aside {count}.").format(count=describe_steps(others))] if others else []
+        message = " ".join(sentences) or self.tr("Nothing was done.")
+        if refused:
+            first = refused[0]
+            name = first.step.item.name if first.step.item else first.step.path
+            message += self.tr(" {count} refused. {name}: {why}").format(
+                count=f"{len(refused):,}", name=name, why=first.error
+            )
+        log.info("%s: %s", self._live.site.root, message)
+        offers: list[tuple[str, Callable[[], object]]] = [
+            (self.tr("Details…"), partial(show_outcomes, self._view, result))
+        ]
+        if result.action is Action.QUARANTINE and done:
+            offers.insert(
+                0, (self.tr("Undo…"), partial(self.start, Action.RESTORE, [each.target for each in done], None))
+            )
+        if done and rest:
+            words = self.tr("Retry the other {count}…").format(count=f"{len(rest):,}")
+            offers.insert(0, (words, partial(self.start, Action.RETRY, rest, None)))
+        self._banner.tell("ok" if not refused else "warning" if done else "critical", message, offers)
+        incoming = self._live.site.settings.folders.incoming.lower() + "/"
+        items = [each.step.item for each in done if each.step.item and each.target.lower().startswith(incoming)]
+        if items and result.action is not Action.RESTORE:
+            self._requeued = _Requeued(message, items, since, time.monotonic())
+        self._ended()
+
+    def follow_requeued(self, status: Status, scanned_at: float) -> None:
+        if (requeued := self._requeued) and scanned_at > requeued.applied_at and not self._banner.isHidden():
+            work = partial(follow, requeued.items, requeued.since, status.snapshot, status.archive)
+            self._follower.submit(work, partial(self._show_fates, requeued), lambda _: None)
+
+    def _show_fates(self, requeued: _Requeued, fates: dict[str, int]) -> None:
+        if requeued is not self._requeued:
+            return
+        words = {
+            "archived": self.tr("{count} archived"),
+            "failed again": self.tr("{count} failed again"),
+            "running": self.tr("{count} running"),
+            "waiting": self.tr("{count} waiting"),
+            "not picked up": self.tr("{count} not picked up (is a worker running?)"),
+            "quarantined": self.tr("{count} quarantined"),
+            "taken": self.tr("{count} taken by a worker"),
+        }
+        since = ", ".join(text.format(count=f"{fates[fate]:,}") for fate, text in words.items() if fates.get(fate))
+        self._banner.say(self.tr("{result} Since then: {fates}.").format(result=requeued.message, fates=since))
+        if fates.get("failed again") or fates.get("not picked up"):
+            self._banner.set_tone("warning")
+        if not fates.keys() & {"running", "waiting", "not picked up", "taken"}:
+            self._requeued = None

@@ -1,0 +1,110 @@
+import os
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
+
+import pytest
+
+from handoff_gui.core.site.schedule import deadlines_around, read_zone, window_opened
+from handoff_gui.core.site.settings import Expected, Job, Settings
+from handoff_gui.monitor.diagnosis.checks import diagnose
+from handoff_gui.monitor.scan.archive import Archived, ArchiveView
+from handoff_gui.monitor.scan.snapshot import Snapshot
+from tests.sites import HOUR
+
+
+def at(text):
+    return datetime.fromisoformat(text).timestamp()
+
+
+def codes(now, arrivals=(), schedule="00:15", **options):
+    settings = Settings(expect=(Expected("orders-*.csv", schedule, "Europe/Berlin", **options),))
+    rows = [Archived("archive", "ORDERS-1.csv", 1, at(time), at(time)) for time in sorted(arrivals, reverse=True)]
+    return [problem.code for problem in diagnose(Snapshot("site", at(now), settings), ArchiveView(rows, len(rows)))]
+
+
+YESTERDAY = "2027-01-01T00:05+01:00"
+
+
+@pytest.mark.parametrize(
+    ("now", "arrivals", "expected"),
+    [
+        ("2027-01-01T23:30+01:00", [YESTERDAY], []),
+        ("2027-01-01T23:50+01:00", [YESTERDAY], ["arrival-due"]),
+        ("2027-01-02T00:16+01:00", [YESTERDAY], ["missing-arrival"]),
+        ("2027-01-02T00:16+01:00", ["2027-01-01T23:40+01:00"], []),
+        ("2027-01-02T09:00+01:00", ["2027-01-02T08:00+01:00"], []),
+        ("2027-01-03T00:16+01:00", ["2027-01-02T08:00+01:00"], ["missing-arrival"]),
+    ],
+)
+def test_a_file_is_warned_of_before_its_deadline_and_missed_after_it_across_midnight(now, arrivals, expected):
+    assert codes(now, arrivals) == expected
+
+
+def test_too_few_files_are_missing_too():
+    assert codes("2027-01-01T01:00+01:00", [YESTERDAY], count=2) == ["missing-arrival"]
+    assert codes("2027-01-01T01:00+01:00", [YESTERDAY] * 2, count=2) == []
+
+
+def test_nothing_is_missed_on_days_that_the_schedule_leaves_out():
+    assert codes("2027-01-03T12:00+01:00", [YESTERDAY], schedule="15 0 * * 1-5") == []
+
+
+@pytest.mark.parametrize(
+    ("start", "deadlines"),
+    [
+        ("2027-03-26T12:00+01:00", ["2027-03-27T02:30+01:00", "2027-03-28T03:00+02:00", "2027-03-29T02:30+02:00"]),
+        ("2027-10-29T12:00+02:00", ["2027-10-30T02:30+02:00", "2027-10-31T02:30+02:00", "2027-11-01T02:30+01:00"]),
+    ],
+)
+def test_a_deadline_in_a_skipped_or_repeated_hour_falls_exactly_once(start, deadlines):
+    looks = [deadlines_around("02:30", "Europe/Berlin", at(start) + 900 * step) for step in range(4 * 60)]
+    assert sorted({coming for _, _, coming in looks}) == [*map(at, deadlines)]
+    assert all(after == before or after[:2] == before[1:] for before, after in pairwise(looks))
+
+
+@pytest.mark.parametrize(
+    ("how", "arrived"), [("whole", True), ("failed", True), ("unmarked", False), ("quarantined", False)]
+)
+def test_a_half_published_or_quarantined_file_has_not_arrived(folder, how, arrived):
+    due = datetime.fromtimestamp(folder.site().clock.now() - HOUR, read_zone("UTC"))
+    folder.put("handoff.toml", f"[[expect]]\npattern = 'a.*'\nschedule = '{due:%H:%M}'\ntime_zone = 'UTC'")
+    folder.bundle("error/a.csv" if how == "failed" else "incoming/a.csv")
+    if how == "unmarked":
+        os.remove(folder / "incoming/a.csv.done")
+    elif how == "quarantined":
+        folder.act("quarantine", "incoming")
+    assert ("missing-arrival" not in folder.codes()) is arrived
+
+
+@pytest.mark.parametrize(
+    ("now", "opened"),
+    [
+        ("2027-01-02T21:59+01:00", None),
+        ("2027-01-02T22:00+01:00", "2027-01-02T22:00+01:00"),
+        ("2027-03-28T05:59+02:00", "2027-03-27T22:00+01:00"),
+        ("2027-03-28T06:00+02:00", None),
+    ],
+)
+def test_a_run_window_spans_midnight_and_a_clock_change(now, opened):
+    assert window_opened("22:00-06:00", "Europe/Berlin", at(now)) == (opened and at(opened))
+
+
+@pytest.mark.parametrize(("now", "expected"), [("15:00", []), ("22:10", []), ("22:40", ["backlog"])])
+def test_backlog_is_an_alarm_only_once_the_job_has_had_time_to_run(folder, now, expected):
+    folder.bundle("incoming/a.csv")
+    items = folder.status().snapshot.items
+    settings = Settings(job=Job(run_window="22:00-06:00", time_zone="UTC"))
+    assert [
+        problem.code for problem in diagnose(Snapshot("site", at(f"2099-01-01T{now}Z"), settings, items))
+    ] == expected
+
+
+@pytest.mark.parametrize("old", ["orders-1.csv", "orders-1.csv.done"])
+def test_a_file_has_arrived_although_its_payload_or_its_marker_keeps_an_old_date(folder, old):
+    due = datetime.now(UTC) - timedelta(minutes=10)
+    folder.put("handoff.toml", f"[[expect]]\npattern = 'orders-*'\nschedule = '{due:%H:%M}'\ntime_zone = 'UTC'")
+    folder.bundle("incoming/orders-1.csv")
+    folder.age(f"incoming/{old}", 3 * 86400)
+    assert folder.codes() == set()
+    folder.drain()
+    assert folder.codes() == set()

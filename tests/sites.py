@@ -13,6 +13,7 @@ from handoff_gui.core import Site, publishing, work
 from handoff_gui.core.basics.environment import Clock
 from handoff_gui.core.leases.worker_lease import Run
 from handoff_gui.core.ledger.base import Event, Record
+from handoff_gui.core.ledger.homes import ledger_of
 from handoff_gui.core.workers.claim import claim, list_ready
 from handoff_gui.monitor.actions import Answers, apply, plan
 from handoff_gui.monitor.status import status
@@ -124,7 +125,7 @@ class Folder:
             item = claim(run, waiting)
             if item.name in started:
                 start = Record(Event.STARTED, item.key, iso(-HOUR), str(run), item.path, item.manifest.hash)
-                assert run.site.ledger.append(run.site.ledger.state(item.key), start)
+                assert ledger_of(run.site).append(ledger_of(run.site).state(item.key), start)
         self.age(run.lease_path, HOUR)
         return run
 

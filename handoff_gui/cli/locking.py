@@ -6,7 +6,7 @@ import sys
 import click
 
 from handoff_gui.core.errors import BadInput, Cancelled
-from handoff_gui.core.leases import named_lease
+from handoff_gui.core.leases import holding
 from handoff_gui.core.processes.children import Children
 from handoff_gui.core.processes.programs import find_program
 from handoff_gui.core.site.site import Site
@@ -48,7 +48,7 @@ def lock(site: Site, name: str, command: tuple[str, ...], owner: str | None, wai
     SIGTERM and Ctrl+C are passed on, and COMMAND has 10 seconds to clean up. What COMMAND starts ends with it.
     """
     program, children, requests = find_program(command), Children(), _StopRequests()
-    with named_lease.lock(site, name, owner=owner, lease=lease, wait=wait, on_loss=children.end) as held:
+    with holding.lock(site, name, owner=owner, lease=lease, wait=wait, on_loss=children.end) as held:
         requests.passing_on = True
         try:
             code, _ = children.run(
@@ -62,7 +62,7 @@ def lock(site: Site, name: str, command: tuple[str, ...], owner: str | None, wai
             held.check()  # says why
             raise
         except OSError as error:
-            raise BadInput(f"Cannot run {command[0]}: {error.strerror}.") from error
+            raise BadInput.about("run", command[0], f"{error.strerror}") from error
         finally:
             children.end()
     raise click.exceptions.Exit(code if code >= 0 else 128 - code)

@@ -67,7 +67,7 @@ def bounded(site: Site, timeout: float, call: Callable[[], T], on_timeout: Calla
                 sys.stderr.flush()
                 os._exit(Unreachable.exit_code)  # the stuck call cannot be interrupted
 
-    site.disk.last_answer = time.monotonic()
+    site.disk.reset_silence()
     threading.Thread(target=watch, daemon=True).start()
     try:
         return call()

@@ -9,7 +9,8 @@ from handoff_gui.core.errors import BadInput, StorageError
 from handoff_gui.core.ledger import migration
 from handoff_gui.core.ledger.approving import unapproved
 from handoff_gui.core.site.approvals import approvals_folder, grant
-from handoff_gui.core.site.site import Site, Stage, create_site
+from handoff_gui.core.site.paths import Stage
+from handoff_gui.core.site.site import Site, create_site
 from handoff_gui.monitor.diagnosis.states import passing_state
 from handoff_gui.monitor.reports.report import read_since, write_report
 from handoff_gui.monitor.setup import settings_file

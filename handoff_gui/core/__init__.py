@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from handoff_gui.core.bundles.manifest import Manifest
-    from handoff_gui.core.leases.named_lease import NamedLease, lock
+    from handoff_gui.core.leases.holding import lock
+    from handoff_gui.core.leases.named_lease import NamedLease
     from handoff_gui.core.ledger.approving import approve
     from handoff_gui.core.ledger.migration import migrate
     from handoff_gui.core.senders.publisher import publish, publishing
@@ -14,7 +15,19 @@ if TYPE_CHECKING:
     from handoff_gui.core.workers.processor import Outcome
     from handoff_gui.core.workers.worker import Worker, work
 
-    from .errors import BadInput, HandlerFailed, HandoffError, LeaseHeld, LeaseLost, NameTaken, StorageError, TryLater
+    from .errors import (
+        BadInput,
+        Changed,
+        HandlerFailed,
+        HandoffError,
+        InUse,
+        LeaseHeld,
+        LeaseLost,
+        NameTaken,
+        ReadOnly,
+        StorageError,
+        TryLater,
+    )
 
 __all__ = [
     "BadInput",
@@ -47,7 +60,7 @@ _HOMES = {
     "approve": "ledger.approving",
     "create_site": "site.site",
     "Job": "workers.handlers",
-    "lock": "leases.named_lease",
+    "lock": "leases.holding",
     "Manifest": "bundles.manifest",
     "migrate": "ledger.migration",
     "NamedLease": "leases.named_lease",

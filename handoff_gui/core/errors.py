@@ -1,8 +1,31 @@
 """Every error that the library raises on purpose. Each reads as one sentence with the path and the cause."""
 
+from typing import Self
+
 
 class HandoffError(Exception):
     exit_code = 1
+    path = ""
+    """The file or folder that it is about, as people spell it, where there is one."""
+    _cause = ""
+
+    @classmethod
+    def about(cls, verb: str, path: str, cause: str) -> Self:
+        error = cls(f"Cannot {verb} {path}: {cause}.")
+        error.path, error._cause = path, cause
+        return error
+
+    @classmethod
+    def at(cls, path: str, cause: str) -> Self:
+        """`cause` continues the sentence that the path begins."""
+        error = cls(f"{path} {cause}.")
+        error.path, error._cause = path, f"it {cause}"
+        return error
+
+    @property
+    def cause(self) -> str:
+        """As a clause, without the path."""
+        return self._cause or str(self).rstrip(".")
 
 
 class BadInput(HandoffError):

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from handoff_gui.core.site.site import Location, Site, Stage
+from handoff_gui.core.site.paths import Stage
+from handoff_gui.core.site.site import Location, Site
 from handoff_gui.monitor.diagnosis.checks import diagnose
 from handoff_gui.monitor.diagnosis.problems import Cause, Problem, group_by_cause
 from handoff_gui.monitor.scan.archive import ArchiveIndex, ArchiveView

@@ -31,7 +31,11 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         code = _run(launch)
     except Exception as error:
         logging.getLogger("handoff").exception("Could not start")
-        advice = f"\nOn Debian, Qt needs: sudo apt install {_DEBIAN_PACKAGES}" if ".so" in str(error) else ""
+        advice = (
+            f"\nOn Debian, Qt needs: sudo apt install {_DEBIAN_PACKAGES}"
+            if isinstance(error, ImportError) and sys.platform == "linux"
+            else ""
+        )
         _exit_with(f"Handoff Monitor could not start: {error}{advice}\nThe log is {log_path()}", 1)
     end_process(code)
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from handoff_gui.core import Site, migrate
 from handoff_gui.core.ledger.base import Event, Record
+from handoff_gui.core.ledger.homes import ledger_of
 from tests import databases
 from tests.sites import Folder
 
@@ -41,7 +42,7 @@ def _attempt(ledger, key, naive):
 
 
 def _rival(root, naive, keys, together, results):
-    ledger, attempts = Site(root).ledger, []
+    ledger, attempts = ledger_of(Site(root)), []
     ledger.require_ready()
     for number in range(keys):
         together.wait()

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from examples.load_orders import load
 from handoff_gui.core import LeaseLost, Site, publishing, work
+from handoff_gui.core.ledger.homes import ledger_of
 from tests import databases
 from tests.sites import Folder
 
@@ -75,7 +76,7 @@ def load_under_fire(root, url, bundles, kills, restart):
         **tally,
         "rows": sum(times.values()),
         "handlers cut off": sum(
-            record.event == "reopened" for _, history in Site(root).ledger.export() for record in history
+            record.event == "reopened" for _, history in ledger_of(Site(root)).export() for record in history
         ),
         "rows missing": bundles * ROWS - len(times),
         "rows repeated": sum(times.values()) - len(times),

@@ -4,13 +4,15 @@ import unicodedata
 
 from msgspec.structs import replace
 
+from handoff_gui.core.codes import Code
 from handoff_gui.core.errors import Denied, InUse, NotJson, Unreadable
 from handoff_gui.core.files.disk import Disk
 from handoff_gui.core.files.entry import Entry, Kind, join
 from handoff_gui.core.files.excerpts import last_text, telling_line
 from handoff_gui.core.files.json_files import decode
 from handoff_gui.core.site.conventions import FAILURE_NOTE, QUARANTINE_NOTE, REPORTS, RUN_NOTE
-from handoff_gui.core.site.site import Site, Stage
+from handoff_gui.core.site.paths import Stage, is_our_name
+from handoff_gui.core.site.site import Site
 
 from .grouping import Group, folder_marker
 from .item import Failure, Fault, Item, SetAside
@@ -90,14 +92,13 @@ def _with_inner_manifest(disk: Disk, item: Item, inner: Entry) -> tuple[Manifest
 
 def read_manifest(disk: Disk, marker: Entry) -> tuple[Manifest, Fault | None]:
     if marker.kind is not Kind.FILE:
-        return PLAIN, Fault("bad-manifest", f"its marker is a {marker.kind}, not a file")
+        return PLAIN, Fault(Code.BAD_MANIFEST, f"its marker is a {marker.kind}, not a file")
     if marker.size == 0:
         return PLAIN, None
     try:
         return parse_manifest(disk.read(marker.path)), None
     except (Unreadable, Denied, InUse) as error:
-        cause = str(error).removeprefix(f"Cannot read {disk.display(marker.path)}: ").rstrip(".")
-        return PLAIN, Fault("bad-manifest", f"its manifest cannot be read: {cause}")
+        return PLAIN, Fault(Code.BAD_MANIFEST, f"its manifest cannot be read: {error.cause}", isinstance(error, InUse))
 
 
 def same_name(one: str, other: str) -> bool:
@@ -106,9 +107,9 @@ def same_name(one: str, other: str) -> bool:
 
 def file_fault(name: str, size: int, manifest: Manifest) -> Fault | None:
     if manifest.file_name and not same_name(manifest.file_name, name):
-        return Fault("bad-manifest", f"its manifest names another file, {manifest.file_name}")
+        return Fault(Code.BAD_MANIFEST, f"its manifest names another file, {manifest.file_name}")
     if manifest.size is not None and size >= 0 and manifest.size != size:
-        return Fault("size-mismatch", f"it has {size:,} bytes, but its manifest says {manifest.size:,}")
+        return Fault(Code.SIZE_MISMATCH, f"it has {size:,} bytes, but its manifest says {manifest.size:,}")
     return None
 
 
@@ -124,13 +125,13 @@ def _folder_fault(name: str, manifest: Manifest) -> Fault | None:
         for member in members_listed(name, manifest):
             member_path(member.file_name)
     except Unreadable as error:
-        return Fault("bad-manifest", f"its manifest cannot be used: {error}")
+        return Fault(Code.BAD_MANIFEST, f"its manifest cannot be used: {error}")
     return None
 
 
 def _odd_entry(entries: list[Entry]) -> Fault | None:
     odd = next((entry for entry in entries if entry.kind in (Kind.LINK, Kind.SPECIAL)), None)
-    return Fault("not-a-file", f"{odd.name} is a {odd.kind}, which is never opened or followed") if odd else None
+    return Fault(Code.NOT_A_FILE, f"{odd.name} is a {odd.kind}, which is never opened or followed") if odd else None
 
 
 def _with_notes(site: Site, item: Item) -> Item:
@@ -152,3 +153,11 @@ def _with_notes(site: Site, item: Item) -> Item:
         except (Unreadable, Denied, InUse):
             continue  # the item is still shown, with no cause
     return replace(item, failure=ours or theirs, set_aside=set_aside)
+
+
+def look_inside(site: Site, folder: Entry) -> Entry | None:
+    """A folder's own marker."""
+    if is_our_name(folder.name):
+        return None
+    marker = folder_marker(site.disk.list(folder.path, details=False), site.conventions)
+    return marker and site.disk.stat(marker.path)

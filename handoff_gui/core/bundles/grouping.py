@@ -11,7 +11,6 @@ from handoff_gui.core.site.conventions import (
     COMPANIONS,
     FOLDER_MARKERS,
     OUR_COMPANIONS,
-    OUR_FOLDER,
     OUTPUT,
     QUARANTINE_NOTE,
     REPORTS,
@@ -19,6 +18,7 @@ from handoff_gui.core.site.conventions import (
     RUN_NOTE,
     Conventions,
 )
+from handoff_gui.core.site.paths import is_our_name
 
 _EXTENSION = re.compile(r"\.[a-z]{1,4}$", re.IGNORECASE)
 
@@ -92,7 +92,7 @@ class _Leftovers:
                 companions.append(entry)
             elif self.conventions.is_clutter(name):
                 continue
-            elif OUR_FOLDER.fullmatch(name) and entry.kind is Kind.FOLDER:
+            elif is_our_name(name) and entry.kind is Kind.FOLDER:
                 self.found.folders.append(entry)
             elif (locked := self.conventions.locked_name(entry)) is not None:
                 self.found.locks.append((entry, locked))

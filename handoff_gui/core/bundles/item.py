@@ -4,17 +4,20 @@ from typing import Literal
 
 from msgspec import Struct
 
+from handoff_gui.core.codes import Code
 from handoff_gui.core.files.entry import Entry, Kind
-from handoff_gui.core.site.conventions import RESERVATION, RUN_FOLDER
-from handoff_gui.core.site.site import Stage
+from handoff_gui.core.site.conventions import RESERVATION
+from handoff_gui.core.site.paths import Stage, from_run, run_of
 
 from .manifest import PLAIN, Manifest
 
 
 class Fault(Struct, frozen=True, gc=False):
-    code: str
+    code: Code
     evidence: str
     """A clause that can follow the item's name and a colon."""
+    may_pass: bool = False
+    """It can end without any change to the files."""
 
 
 class Failure(Struct, frozen=True, rename="camel", omit_defaults=True):
@@ -23,7 +26,7 @@ class Failure(Struct, frozen=True, rename="camel", omit_defaults=True):
     cause: str
     output: str = ""
     attempts: int = 0
-    code: str = "failed"
+    code: str = Code.FAILED
     worker: str = ""
     host: str = ""
     failed_at: str = ""
@@ -113,13 +116,7 @@ class Item(Struct, frozen=True, gc=False):
         """The key in the ledger. With none in the manifest, our claim's path serves: it is never used twice."""
         if key := self.manifest.idempotency_key:
             return key
-        is_ours = self.stage is Stage.PROCESSING and run_of(claim := self.claim)
-        return f"claim:{claim.partition('/')[2]}" if is_ours else None
+        return f"claim:{from_run(self.claim)}" if self.stage is Stage.PROCESSING and run_of(self.claim) else None
 
     def companion(self, ending: str) -> Entry | None:
         return next((part for part in self.companions if part.name.endswith(ending)), None)
-
-
-def run_of(path: str) -> str | None:
-    parts = path.split("/", 2)
-    return f"{parts[0]}/{parts[1]}" if len(parts) == 3 and RUN_FOLDER.fullmatch(parts[1]) else None

@@ -15,17 +15,17 @@ def require_as_seen(site: Site, item: Item) -> None:
     for part in seen:
         now = site.disk.stat(part.path)
         if not now:
-            raise Missing(f"{part.path} is no longer there.")
+            raise Missing.at(part.path, "is no longer there")
         if not part.is_same(now):
             raise Changed(_difference(part, now))
     if not item.marker and not item.temp and site.disk.stat(join(item.folder, site.conventions.marker_for(item.name))):
-        raise Changed(f"{item.path} has been given its marker since.")
+        raise Changed.at(item.path, "has been given its marker since")
     if not item.payload and site.disk.stat(item.path):
-        raise Changed(f"{item.path} has arrived since.")
+        raise Changed.at(item.path, "has arrived since")
     if item.is_folder and not item.marker:
         size = sum(member.size for member in site.disk.walk(item.path) if member.kind is Kind.FILE)
         if size != item.size:
-            raise Changed(f"{item.path} has changed since: it had {item.size:,} bytes and now has {size:,}.")
+            raise Changed.at(item.path, f"has changed since: it had {item.size:,} bytes and now has {size:,}")
 
 
 def _difference(seen: Entry, now: Entry | None) -> str:

@@ -14,15 +14,15 @@ from handoff_gui.core.files.entry import Entry, Kind, join
 from handoff_gui.core.files.json_files import decode
 from handoff_gui.core.site.conventions import (
     LONGEST_NOTED_NAME,
-    OUR_FOLDER,
     OUTPUT,
     RETIRED_LEASE,
     RUN_NOTE,
     WORKER_LEASE,
 )
+from handoff_gui.core.site.paths import Stage, is_our_name, run_of
 from handoff_gui.core.site.site import Site
 
-from .item import Item, RunNote, run_of
+from .item import Item, RunNote
 
 
 def read_run_note(site: Site, entry: Entry) -> RunNote | None:
@@ -37,7 +37,7 @@ def outputs_among(site: Site, entries: Iterable[Entry], name: str, parts: Iterab
     return [
         entry
         for entry in entries
-        if not (entry.name in own or site.conventions.is_clutter(entry.name) or OUR_FOLDER.fullmatch(entry.name))
+        if not (entry.name in own or site.conventions.is_clutter(entry.name) or is_our_name(entry.name))
     ]
 
 
@@ -57,7 +57,7 @@ def without_outputs(site: Site, entries: list[Entry]) -> list[Entry]:
 def gather(site: Site, item: Item) -> Item:
     """For a claim that is about to move: its outputs, which are no longer such once its note has left."""
     note = item.companion(RUN_NOTE)
-    if not (note and run_of(note.path)):
+    if not (note and run_of(note.path) and site.paths.stage_of(note.path) is Stage.PROCESSING):
         return item
     entries = site.disk.list(note.folder, details=False)
     if not any(entry.name == note.name for entry in entries):

@@ -1,5 +1,6 @@
 """When a marker does not show that its payload is whole."""
 
+from handoff_gui.core.codes import Code
 from handoff_gui.core.files.entry import Entry, Kind
 from handoff_gui.core.site.conventions import CHECKSUMS
 from handoff_gui.core.site.site import Site
@@ -23,7 +24,7 @@ def is_early(marker: Entry, written: float) -> bool:
 
 def early_marker(fault: Fault | None = None) -> Fault:
     proof = f"and {fault.evidence}" if fault else "and no hash or count shows that it is whole"
-    return Fault("early-marker", f"it was written after its marker, {proof}")
+    return Fault(Code.EARLY_MARKER, f"it was written after its marker, {proof}")
 
 
 def can_prove(site: Site, item: Item, listed: tuple[Manifest, ...] = ()) -> bool:
@@ -41,5 +42,5 @@ def unfinished_member(site: Site, folder: str, members: list[Entry], listed: set
         path, conventions = member.path[len(folder) + 1 :], site.conventions
         is_temp = member.kind is Kind.FILE and conventions.has_temp_ending(member.name)
         if is_temp and path.lower() not in listed and not conventions.is_clutter(member.name):
-            return Fault("abandoned-temp", f"it holds an unfinished file, {path}")
+            return Fault(Code.ABANDONED_TEMP, f"it holds an unfinished file, {path}")
     return None

@@ -11,8 +11,9 @@ from handoff_gui.core.errors import Missing, NameTaken, Unreadable
 from handoff_gui.core.files.entry import Kind, join
 from handoff_gui.core.files.json_files import encode
 from handoff_gui.core.files.names import LONGEST_NAME
-from handoff_gui.core.site.conventions import OUR_FOLDER, RESERVATION
-from handoff_gui.core.site.site import Site, Stage
+from handoff_gui.core.site.conventions import RESERVATION
+from handoff_gui.core.site.paths import Stage, is_our_name
+from handoff_gui.core.site.site import Site
 
 from .item import Item
 from .moving import move_first_part, move_other_parts, require_as_seen
@@ -57,7 +58,7 @@ def require_free(site: Site, folder: str, names: Iterable[str]) -> None:
     """Give the payload's name first: a claim takes the payload and then the marker, so this order misses neither."""
     for name in dict.fromkeys(names):
         if site.disk.is_in_the_way(join(folder, name)):
-            raise NameTaken(f"{site.disk.display(join(folder, name))} is already there, and is never overwritten.")
+            raise NameTaken.at(site.disk.display(join(folder, name)), "is already there, and is never overwritten")
 
 
 def _returning(item: Item) -> bytes:
@@ -104,8 +105,8 @@ def enter(site: Site, item: Item, folder: str, checked: bool = True) -> None:
 
 def sender_of(site: Site, item: Item) -> str:
     """The subfolder of `incoming/` that an item belongs in, at sites that have one for each sender."""
-    _, nested, last = item.folder.rpartition("/")
-    if not (site.settings.folders.per_sender and nested) or OUR_FOLDER.fullmatch(last):
+    last = site.paths.below(item.folder).rpartition("/")[2]
+    if not (site.settings.folders.per_sender and last) or is_our_name(last):
         return ""
     if item.stage is Stage.INCOMING:
         return last

@@ -7,7 +7,7 @@ from itertools import count
 
 from handoff_gui.core.errors import Missing
 from handoff_gui.core.files.entry import Entry, Kind, join, parent
-from handoff_gui.core.site.conventions import OUR_FOLDER
+from handoff_gui.core.site.paths import batch_name, is_our_name
 from handoff_gui.core.site.site import Site
 
 _NAMES_PER_FOLDER = 20_000
@@ -30,7 +30,7 @@ class UniqueFolder:
 
     def start_batch(self) -> None:
         with self._lock:
-            self._folder, self._used = f"{self.base}/batch~{next(self._numbers)}", set()
+            self._folder, self._used = join(self.base, batch_name(next(self._numbers))), set()
 
     def leave(self, folder: str) -> None:
         """Place nothing more in this folder."""
@@ -76,7 +76,7 @@ class UniqueFolder:
 
 def is_holder(site: Site, entry: Entry) -> bool:
     """Whether an entry in a `UniqueFolder` may be a folder that it made."""
-    return entry.kind is Kind.FOLDER and (site.settings.folders.per_sender or bool(OUR_FOLDER.fullmatch(entry.name)))
+    return entry.kind is Kind.FOLDER and (site.settings.folders.per_sender or is_our_name(entry.name))
 
 
 def remove_if_empty(site: Site, folder: str) -> bool:

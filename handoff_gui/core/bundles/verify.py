@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
 
+from handoff_gui.core.codes import Code
 from handoff_gui.core.errors import Unreadable
 from handoff_gui.core.files.entry import Entry, Kind
 from handoff_gui.core.files.json_files import to_text
@@ -54,7 +55,7 @@ def verify(site: Site, item: Item, progress: Progress | None = None) -> Verdict:
             if (ending := "." + companion.name.lower().rpartition(".")[2]) in CHECKSUMS
         }
     except Unreadable as error:
-        return Verdict(Fault("bad-manifest", str(error).rstrip(".")))
+        return Verdict(Fault(Code.BAD_MANIFEST, str(error).rstrip(".")))
     manifest = item.manifest
     if not (sums or manifest.idempotency_key or manifest.hash or manifest.record_count is not None):
         size = site.disk.stream(item.payload.path, lambda _, entry: entry.size)
@@ -99,7 +100,7 @@ def _verify_file(
     for source, algorithm, expected in claims:
         if digests[algorithm] != expected:
             evidence = f"its content hashes to {digests[algorithm][:12]}…, but {source} says {expected[:12]}…"
-            return Verdict(Fault("hash-mismatch", evidence), digest)
+            return Verdict(Fault(Code.HASH_MISMATCH, evidence), digest)
     checked = ("size",) * (manifest.size is not None) + ("hash",) * bool(claims)
     if manifest.record_count is None:
         return Verdict(None, digest, checked)
@@ -110,7 +111,7 @@ def _verify_file(
         evidence = f"it has {counts[0]:,} records, but its manifest says {manifest.record_count:,}"
         if 0 < counts[0] - manifest.record_count <= _USUAL_EXTRA_LINES and site.settings.records.extra_lines is None:
             evidence += " (title and total lines count, unless the settings give `extra_lines`)"
-        return Verdict(Fault("count-mismatch", evidence), digest)
+        return Verdict(Fault(Code.COUNT_MISMATCH, evidence), digest)
     return Verdict(None, digest, (*checked, "record count"))
 
 
@@ -128,7 +129,7 @@ def _verify_folder(site: Site, item: Item, progress: Progress | None) -> Verdict
     for member in listed:
         path = member_path(member.file_name)
         if not (found := path if path in present else spelling.get(path.lower())):
-            return Verdict(Fault("size-mismatch", f"its manifest lists {path}, which is not there"))
+            return Verdict(Fault(Code.SIZE_MISMATCH, f"its manifest lists {path}, which is not there"))
         verdict = _verify_file(site, present[found].path, member.file_name or "", member, {}, progress)
         if verdict.fault:
             return Verdict(Fault(verdict.fault.code, f"in {path}, {verdict.fault.evidence}"))
@@ -136,7 +137,7 @@ def _verify_folder(site: Site, item: Item, progress: Progress | None) -> Verdict
     for path, entry in present.items():
         if path not in digests and not site.conventions.is_clutter(entry.name):
             if item.manifest.files is not None and item.manifest.hash == folder_hash(digests.items()):
-                return Verdict(Fault("size-mismatch", f"it holds {path}, which its manifest does not list"))
+                return Verdict(Fault(Code.SIZE_MISMATCH, f"it holds {path}, which its manifest does not list"))
             digests[path] = hash_file(site, entry.path, progress=progress)[1]["sha256"]
     checked = ("hash",) if listed and all(member.hash for member in listed) else ()
     # Only its sender knows how a figure for the whole folder was made.

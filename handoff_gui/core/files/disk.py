@@ -1,5 +1,6 @@
 """Every call to a site's file system. Paths are relative to the site, with forward slashes."""
 
+import copy
 import io
 import os
 import sys
@@ -39,6 +40,7 @@ RECORD_LIMIT = 1 << 20
 CHUNK = 1 << 20
 _FIRST_CHUNK = 1 << 14
 _REMAKES = 3
+_MOST_VETTED = 10_000
 
 
 def is_remote(location: str) -> bool:
@@ -53,11 +55,22 @@ class Disk:
         self.native: Any = native
         """The system calls. Tests replace this to inject faults and to force races."""
         self.in_use_seconds = 3.0
-        self.wait_out: Callable[[StorageError], bool] | None = None
-        """Called on an outage or a full disk. While it returns True, the failed call is repeated."""
+        self._wait_out: Callable[[StorageError], bool] = lambda _: False
         self.last_answer = time.monotonic()
-        self.vetted: set[str] = set()
-        """Folders that were seen not to be links."""
+        self._vetted: set[str] = set()
+
+    def waiting_out(self, wait: Callable[[StorageError], bool]) -> "Disk":
+        """This disk, but in an outage or when it is full, a call is repeated for as long as `wait` returns True."""
+        patient = copy.copy(self)
+        patient._wait_out = wait
+        return patient
+
+    def waits_out(self, error: StorageError) -> bool:
+        return self._wait_out(error)
+
+    def reset_silence(self) -> None:
+        """The time until now was not spent waiting for the share."""
+        self.last_answer = time.monotonic()
 
     def locate(self, path: str) -> str:
         return native.locate(self.root, path)
@@ -70,7 +83,7 @@ class Disk:
         try:
             return function(*arguments)
         except OSError as error:
-            raise explain(error, f"{verb} {self.display(path)}", moving=verb == "move") from error
+            raise explain(error, verb, self.display(path)) from error
         finally:
             self.last_answer = time.monotonic()
 
@@ -79,7 +92,7 @@ class Disk:
             try:
                 return keep_trying(step, InUse, self.in_use_seconds)
             except (Unreachable, NoSpace) as error:
-                if not (self.wait_out and self.wait_out(error)):
+                if not self._wait_out(error):
                     raise
 
     def require_root(self) -> None:
@@ -87,7 +100,7 @@ class Disk:
         try:
             self._call("reach", "", self.native.stat, self.locate(""), "", "")
         except Missing as error:
-            raise Unreachable(f"Cannot reach {self.root}: there is no such folder, or its share is gone.") from error
+            raise Unreachable.about("reach", self.root, "there is no such folder, or its share is gone") from error
 
     def _or_outage(self, verb: str, path: str, function: Callable[..., T], *arguments: Any) -> T:
         try:
@@ -95,7 +108,7 @@ class Disk:
         except OSError as error:
             if means_missing(error):
                 self.require_root()
-            raise explain(error, f"{verb} {self.display(path)}", moving=verb == "move") from error
+            raise explain(error, verb, self.display(path)) from error
         finally:
             self.last_answer = time.monotonic()
 
@@ -175,7 +188,7 @@ class Disk:
         folder, _, name = path.rpartition("/")
         entry: Entry = self.native.stat_open(descriptor, folder, name)
         if entry.kind is not Kind.FILE:
-            raise Unreadable(f"Cannot read {self.display(path)}: it is a {entry.kind}, not a file.")
+            raise Unreadable.about("read", self.display(path), f"it is a {entry.kind}, not a file")
         return entry
 
     def _close_quietly(self, descriptor: int) -> None:
@@ -199,7 +212,7 @@ class Disk:
         for chunk in self._chunks(descriptor, len(first)):
             data += chunk
             if len(data) > limit:
-                raise Unreadable(f"Cannot read {self.display(path)}: it is over the limit of {limit >> 20} MB.")
+                raise Unreadable.about("read", self.display(path), f"it is over the limit of {limit >> 20} MB")
         return bytes(data)
 
     def read(self, path: str, limit: int = RECORD_LIMIT) -> bytes:
@@ -258,7 +271,7 @@ class Disk:
         """
         won = own
         if len(path.rpartition("/")[2]) > LONGEST_NAME:  # which some systems report as a missing folder
-            raise BadName(f"Cannot create {self.display(path)}: the name is too long.")
+            raise BadName.about("create", self.display(path), "the name is too long")
 
         def step() -> None:
             nonlocal won
@@ -284,12 +297,21 @@ class Disk:
         self.pour(source, consume)
 
     def refuse_link(self, path: str) -> None:
-        """The site vets its own folders; this vets, once, the next level, such as a day of the archive."""
-        names = path.split("/", 2)
-        if len(names) == 3 and (folder := f"{names[0]}/{names[1]}") not in self.vetted:
-            if (found := self.stat(folder)) and found.kind is not Kind.FOLDER:
-                raise Denied(f"{self.display(folder)} is a {found.kind}, not a folder of this site.")
-            self.vetted.add(folder)
+        """Look once at each folder above a path, so that nothing is written through a link."""
+        unknown = []
+        while (path := parent(path)) and path not in self._vetted:
+            unknown.append(path)
+        if len(self._vetted) > _MOST_VETTED:
+            self.forget_vetted()
+        for folder in reversed(unknown):
+            if not (found := self.stat(folder)):
+                break
+            if found.kind is not Kind.FOLDER:
+                raise Denied.at(self.display(folder), f"is a {found.kind}, not a folder of this site")
+        self._vetted.update(unknown)
+
+    def forget_vetted(self) -> None:
+        self._vetted.clear()
 
     def _within_parents(self, path: str, parents: bool, step: Callable[[], None]) -> None:
         if parents:
@@ -338,7 +360,7 @@ class Disk:
                 arrived = (interrupted or private) and self._stat(target)
                 if not (arrived and ((interrupted and private) or not self._stat(source))):
                     if isinstance(error, NameTaken):
-                        raise NameTaken(f"{self.display(target)} already exists.") from error
+                        raise NameTaken.at(self.display(target), "already exists") from error
                     raise
 
         self._within_parents(target, parents, step)

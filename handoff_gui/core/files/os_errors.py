@@ -64,10 +64,10 @@ def means_missing(error: OSError) -> bool:
     return _meaning(error) is _MISSING
 
 
-def explain(error: OSError, attempt: str, moving: bool = False) -> HandoffError:
-    """`attempt` completes "Cannot …". An error that is not known is an outage: it is never read as "not there"."""
+def explain(error: OSError, verb: str, path: str) -> HandoffError:
+    """An error that is not known is an outage: it is never read as "not there"."""
     meaning = _meaning(error)
-    if moving and getattr(error, "winerror", None) == 5:
+    if verb == "move" and getattr(error, "winerror", None) == 5:
         meaning = (InUse, "it is in use by another program, or permission is denied")
     kind, cause = meaning or (Unreachable, f"the share does not answer ({(error.strerror or str(error)).rstrip('.')})")
-    return kind(f"Cannot {attempt}: {cause}.")
+    return kind.about(verb, path, cause)

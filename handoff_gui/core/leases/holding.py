@@ -6,25 +6,22 @@ Any call to a share may never return. So neither the thread that watches the tim
 import math
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
-from handoff_gui.core.errors import HandoffError, NoSpace, Unreachable
+from handoff_gui.core.basics.retry import keep_trying
+from handoff_gui.core.errors import HandoffError, LeaseHeld, NoSpace, Unreachable
+from handoff_gui.core.site.site import Location, Site
 
-from .heartbeat import Heartbeat
+from .heartbeat import DEFAULT_TERM, Heartbeat
+from .named_lease import MARGIN, NamedLease
 
-if TYPE_CHECKING:
-    from .named_lease import NamedLease
-
-MARGIN = 0.1
-"""The part of the term that is left for a job to stop in."""
 _LONGEST_STEP = 0.25
 _BRIEFLY, _NOT_LONG = 2.0, 10.0
 
 
 class Holding:
-    def __init__(self, lease: "NamedLease", on_loss: Callable[[], None] | None) -> None:
+    def __init__(self, lease: NamedLease, on_loss: Callable[[], None] | None) -> None:
         self._lease = lease
         self._on_loss = on_loss
         self._step = min(lease.term * MARGIN / 2, _LONGEST_STEP)
@@ -103,3 +100,32 @@ class Holding:
                 raise Unreachable(f"The job has ended, but {disk.root} does not answer. Its lease will lapse.")
         if errors:
             raise errors[0]
+
+
+@contextmanager
+def lock(
+    site: Site | Location,
+    name: str,
+    *,
+    owner: str | None = None,
+    lease: float = DEFAULT_TERM,
+    wait: float = 0,
+    on_loss: Callable[[], None] | None = None,
+) -> Iterator[NamedLease]:
+    """Hold a named lease for the length of a `with` block.
+
+    Raises `LeaseHeld` if someone else still has it after `wait` seconds, and `LeaseLost` at the end of a block
+    during which it was lost. A lease that cannot be renewed counts as lost a tenth of its term before anyone else
+    could take it: `lost` is then set, `check` raises, and `on_loss` is called from another thread.
+    """
+    held = NamedLease(Site.of(site), name, owner, lease)
+    keep_trying(held.acquire, LeaseHeld, wait)
+    holding = Holding(held, on_loss)
+    try:
+        held.check()
+        yield held
+        held.check()
+    except BaseException:
+        holding.abandon()
+        raise
+    holding.finish()

@@ -89,7 +89,7 @@ def read_lease(disk: Disk, entry: Entry, covers: str) -> Lease:
     try:
         content, entry = disk.read_entry(entry.path)
     except (Unreadable, Denied, InUse) as error:
-        return Lease(entry, covers, defect=str(error).rpartition(": ")[2].rstrip("."))
+        return Lease(entry, covers, defect=error.cause)
     if b"{" not in content:
         text = to_text(content).strip()
         named = next((found.groupdict() for form in _TEXT_LOCKS if (found := form.fullmatch(text))), {})
@@ -117,7 +117,15 @@ def _from_fields(entry: Entry, covers: str, content: bytes, fields: Fields) -> L
     pid = pid and pid.removesuffix(".0")
     generation = fields.get("handoffgeneration")
     return Lease(
-        *(entry, covers, content, owner, host, pid, expires, heartbeat, term),
+        entry,
+        covers,
+        content,
+        owner_id=owner,
+        host=host,
+        pid=pid,
+        expires_at=expires,
+        heartbeat_at=heartbeat,
+        term=term,
         generation=generation if type(generation) is int else None,
         released=fields.get("handoffreleased") == 1,
         defect=defect,

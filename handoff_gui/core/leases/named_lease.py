@@ -6,23 +6,22 @@ never deleted, so no number is won twice. `NAME.lock.json` is the copy that peop
 
 import math
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 from msgspec.structs import replace
 
 from handoff_gui.core.basics.environment import unique_token
-from handoff_gui.core.basics.retry import keep_trying
 from handoff_gui.core.errors import Changed, LeaseHeld, LeaseLost, Missing, NameTaken
 from handoff_gui.core.files.names import require_portable
-from handoff_gui.core.site.site import Location, Site
+from handoff_gui.core.site.site import Site
 
 from .heartbeat import DEFAULT_TERM, require_term
-from .holding import MARGIN, Holding
 from .lease import Lease, LeaseState, lease_content, reread_lease
 from .retire import require_unchanged, retire
 
 SUFFIX = ".lock.json"
+MARGIN = 0.1
+"""The part of the term that is left for a job to stop in."""
 
 
 class NamedLease:
@@ -102,7 +101,7 @@ class NamedLease:
         return self.site.clock.now(), self.site.clock.monotonic()
 
     def _held_by(self, holder: str) -> LeaseHeld:
-        return LeaseHeld(f"{self.site.disk.display(self._copy)} is held by {holder}.")
+        return LeaseHeld.at(self.site.disk.display(self._copy), f"is held by {holder}")
 
     def _read_copy(self) -> Lease | None:
         found = self.site.reload().named(self._copy)
@@ -222,33 +221,4 @@ class NamedLease:
             except LeaseHeld as held:
                 raise Changed(str(held)) from None
         if not self._win(latest + 1, released=True):
-            raise Changed(f"{copy.path} has just changed hands.")
-
-
-@contextmanager
-def lock(
-    site: Site | Location,
-    name: str,
-    *,
-    owner: str | None = None,
-    lease: float = DEFAULT_TERM,
-    wait: float = 0,
-    on_loss: Callable[[], None] | None = None,
-) -> Iterator[NamedLease]:
-    """Hold a named lease for the length of a `with` block.
-
-    Raises `LeaseHeld` if someone else still has it after `wait` seconds, and `LeaseLost` at the end of a block
-    during which it was lost. A lease that cannot be renewed counts as lost a tenth of its term before anyone else
-    could take it: `lost` is then set, `check` raises, and `on_loss` is called from another thread.
-    """
-    held = NamedLease(Site.of(site), name, owner, lease)
-    keep_trying(held.acquire, LeaseHeld, wait)
-    holding = Holding(held, on_loss)
-    try:
-        held.check()
-        yield held
-        held.check()
-    except BaseException:
-        holding.abandon()
-        raise
-    holding.finish()
+            raise Changed.at(copy.path, "has just changed hands")

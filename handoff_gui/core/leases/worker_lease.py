@@ -7,12 +7,12 @@ from functools import partial
 from itertools import count
 from typing import NamedTuple
 
-from handoff_gui.core.basics.environment import unique_token
 from handoff_gui.core.bundles.unique_folders import UniqueFolder
 from handoff_gui.core.errors import LeaseLost, Missing, NameTaken
 from handoff_gui.core.files.entry import join
 from handoff_gui.core.site.conventions import RETIRED_LEASE, WORKER_LEASE
-from handoff_gui.core.site.site import Site, Stage
+from handoff_gui.core.site.paths import Stage, new_run_name
+from handoff_gui.core.site.site import Site
 
 from .fence import close_run
 from .lease import lease_content
@@ -31,7 +31,7 @@ class Run:
         self.site = site
         self.name = name
         self.term = term
-        self.folder = f"{site.folder(Stage.PROCESSING)}/{name}.run-{unique_token()}"
+        self.folder = join(site.folder(Stage.PROCESSING), new_run_name(name))
         self.lease_path = join(self.folder, WORKER_LEASE)
         self._batches = count(2)
         self.places = UniqueFolder(site, self.folder, (WORKER_LEASE, RETIRED_LEASE), self._batches)

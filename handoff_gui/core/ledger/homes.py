@@ -133,17 +133,41 @@ def open_database(site: Site, home: Home) -> "SqlLedger":
     return SqlLedger(site, Postgres(home.url), home.site_id)
 
 
+class _Opened:
+    """The ledger that this process uses for a site."""
+
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self.current: tuple[Home, Ledger] | None = None
+
+    def use(self, home: Home) -> Ledger:
+        if not (current := self.current) or current[0] != home:
+            self.current = None  # so that the old one is not used if the new one cannot be opened
+            self.current = current = home, open_home(self._site, home)
+        return current[1]
+
+    def adopt(self, home: Home, ledger: Ledger) -> None:
+        self.current = home, ledger
+
+
+def ledger_of(site: Site) -> Ledger:
+    opened = site.kept(_Opened)
+    return current[1] if (current := opened.current) else opened.use(read_homes(site).current)
+
+
+def use_ledger(site: Site, home: Home, ledger: Ledger) -> None:
+    site.kept(_Opened).adopt(home, ledger)
+
+
 def follow_home(site: Site) -> Homes:
-    """Look where the keys are now, and point `site.ledger` there."""
+    """Look where the keys are now, and point `ledger_of` there."""
     homes = read_homes(site)
-    if not site.opened_ledger or site.opened_ledger[0] != homes.current:
-        site.opened_ledger = None
-        site.opened_ledger = homes.current, open_home(site, homes.current)
+    site.kept(_Opened).use(homes.current)
     return homes
 
 
 def require_unmoved(site: Site) -> None:
     """Comes after a write: a move that begins later copies that write, and one that began earlier is seen here."""
-    used, homes = site.opened_ledger, read_homes(site)
+    used, homes = site.kept(_Opened).current, read_homes(site)
     if homes.is_moving or (used and used[0] != homes.current):
         raise Changed(f"The ledger of {site.root} is being moved. Try again once `handoff migrate` has ended.")

@@ -8,16 +8,27 @@ from typing import TYPE_CHECKING, cast
 from msgspec.structs import replace
 
 from handoff_gui.core.basics.environment import unique_token
-from handoff_gui.core.bundles.item import run_of
 from handoff_gui.core.errors import BadInput, Changed, LeaseHeld, Missing
 from handoff_gui.core.leases.lease import LeaseState
 from handoff_gui.core.site.ledger_url import SQLITE
-from handoff_gui.core.site.site import Location, Site, Stage
+from handoff_gui.core.site.paths import Stage, run_of
+from handoff_gui.core.site.site import Location, Site
 from handoff_gui.core.stages.survey import Survey
 
 from .base import History
 from .folder import FolderLedger
-from .homes import Home, Homes, add_home, follow_home, keep_both_copies, open_database, open_home, read_homes
+from .homes import (
+    Home,
+    Homes,
+    add_home,
+    follow_home,
+    keep_both_copies,
+    ledger_of,
+    open_database,
+    open_home,
+    read_homes,
+    use_ledger,
+)
 from .turns import OtherFolder
 
 if TYPE_CHECKING:
@@ -76,9 +87,9 @@ def require_carried_over(site: Site) -> None:
 
 def _settle(site: Site) -> None:
     homes = follow_home(site)
-    site.ledger.require_ready()
+    ledger_of(site).require_ready()
     keep_both_copies(site, homes)
-    if homes.current.url and not (ledger := cast("SqlLedger", site.ledger)).newest_turn():
+    if homes.current.url and not (ledger := cast("SqlLedger", ledger_of(site))).newest_turn():
         ledger.take_turn()  # from here on, a copy can be told from this folder
 
 
@@ -155,7 +166,7 @@ def _relocate(site: Site, homes: Homes) -> None:
     if new != homes.current or homes.is_moving:
         _move(site, homes, new, None, None, despite_dead_workers=True)
     target.take_turn(by_force=True)
-    site.opened_ledger = new, target
+    use_ledger(site, new, target)
 
 
 def _move(

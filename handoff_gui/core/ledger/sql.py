@@ -114,9 +114,8 @@ class SqlLedger(Ledger):
                 return self._attempt(step, connection, create, ours)
             except StorageError as error:
                 _close_all(self._idle)
-                wait_out = self.site.disk.wait_out
                 # An idle connection may only have been cut by a restart that is long over.
-                if connection is None and not (wait_out and wait_out(error)):
+                if connection is None and not self.site.disk.waits_out(error):
                     raise
 
     def _require_our_keys(self, connection: Connection) -> None:
@@ -217,9 +216,8 @@ class SqlLedger(Ledger):
                 self.take_turn()
                 return self._persist(step)
             except InUse as error:
-                wait_out = self.site.disk.wait_out
                 is_outcome = record.event in (Event.DONE, Event.FAILED)
-                if not (is_outcome and wait_out and wait_out(LedgerDown(str(error)))):
+                if not (is_outcome and self.site.disk.waits_out(LedgerDown(str(error)))):
                     raise
 
     def _write(self, connection: Connection, seen: KeyState, record: Record) -> bool:

@@ -15,7 +15,7 @@ def find_program(command: Sequence[str]) -> str:
         raise BadInput("No command was given; put one after --.")
     program = _find_on_windows(command[0]) if sys.platform == "win32" else shutil.which(command[0])
     if not program or not os.path.isfile(program):
-        raise BadInput(f"Cannot run {command[0]}: there is no such program, or it is not executable.")
+        raise BadInput.about("run", command[0], "there is no such program, or it is not executable")
     return os.path.abspath(program)
 
 
@@ -24,5 +24,5 @@ def _find_on_windows(name: str) -> str | None:
     places = [name] if os.path.dirname(name) else [name, *(os.path.join(each, name) for each in os.get_exec_path())]
     program = shutil.which(name) or next(filter(os.path.isfile, places), None)
     if program and not program.lower().endswith(RUNNABLE):
-        raise BadInput(f"Cannot run {name}: it is not a {', '.join(RUNNABLE)} file. Put its interpreter before it.")
+        raise BadInput.about("run", name, f"it is not a {', '.join(RUNNABLE)} file. Put its interpreter before it")
     return program

@@ -2,17 +2,18 @@
 
 from datetime import datetime
 
-from handoff_gui.core.basics.environment import unique_token
 from handoff_gui.core.bundles.item import Failure, Item
 from handoff_gui.core.bundles.moving import put_away
 from handoff_gui.core.bundles.reservations import sender_of
 from handoff_gui.core.bundles.unique_folders import UniqueFolder
+from handoff_gui.core.codes import Code
 from handoff_gui.core.errors import BadName, NameTaken
 from handoff_gui.core.files.entry import join
 from handoff_gui.core.files.json_files import encode, write_time
 from handoff_gui.core.ledger.base import Record
 from handoff_gui.core.site.conventions import FAILURE_NOTE
-from handoff_gui.core.site.site import Site, Stage
+from handoff_gui.core.site.paths import Stage, from_run, new_action_name
+from handoff_gui.core.site.site import Site
 
 
 class Finisher:
@@ -25,7 +26,7 @@ class Finisher:
 
     def _below(self, item: Item) -> str:
         if item.run:
-            return item.folder.partition("/")[2]
+            return from_run(item.folder)
         return self._places.place([item.name, *(part.name for part in item.parts)], sender_of(self.site, item))
 
     def archive(self, item: Item) -> str:
@@ -35,7 +36,7 @@ class Finisher:
 
     def park(self, item: Item) -> str:
         """For a claim that is in doubt: out of its worker's folder, so that a person can decide while that goes on."""
-        folder = f"{self.site.folder(Stage.PROCESSING)}/stopped.act-{unique_token()}"
+        folder = join(self.site.folder(Stage.PROCESSING), new_action_name("stopped"))
         return put_away(self.site, item, join(folder, sender_of(self.site, item)), self._checked)
 
     def fail(self, item: Item, failure: Failure) -> str:
@@ -58,6 +59,6 @@ def conflict(site: Site, done: Record, digest: str | None) -> Failure | None:
     return Failure(
         f"its key {done.key} is already done, with other content",
         f"Done at {done.at} from {done.claim}\nContent then: {done.hash}\nContent now:  {digest}",
-        code="key-conflict",
+        code=Code.KEY_CONFLICT,
         failed_at=write_time(site.clock.now()),
     )

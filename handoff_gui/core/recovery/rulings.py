@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from handoff_gui.core.bundles.item import Failure, Item, run_of
+from handoff_gui.core.bundles.item import Failure, Item
 from handoff_gui.core.bundles.moving import put_away, require_as_seen
 from handoff_gui.core.bundles.reservations import enter
 from handoff_gui.core.bundles.run_notes import without_run_note
@@ -12,8 +12,9 @@ from handoff_gui.core.bundles.verify import verify
 from handoff_gui.core.errors import Changed
 from handoff_gui.core.files.json_files import write_time
 from handoff_gui.core.ledger.base import NEW, Event, KeyState, Record
-from handoff_gui.core.ledger.homes import require_unmoved
-from handoff_gui.core.site.site import Site, Stage
+from handoff_gui.core.ledger.homes import ledger_of, require_unmoved
+from handoff_gui.core.site.paths import Stage, run_of
+from handoff_gui.core.site.site import Site
 from handoff_gui.core.stages.splits import travelling
 
 from .cut_offs import count_cut_off
@@ -100,7 +101,7 @@ class Recovery:
         site, item, state = self.site, ruling.item, ruling.state
         if ruling.fate is Fate.REJOIN:
             return self._rejoin(item)
-        if item.key and site.ledger.state(item.key) != state:
+        if item.key and ledger_of(site).state(item.key) != state:
             raise Changed(f"The ledger has a newer record of {item.path}.")
         if ruling.failure:
             return self._finisher.fail(item, ruling.failure)
@@ -109,7 +110,7 @@ class Recovery:
             state = self.decide(item, state, choice)
         if ruling.fate is Fate.ARCHIVE or (ruling.fate is Fate.DOUBT and choice is Choice.DONE):
             if state.done and not state.done_elsewhere and item.manifest.idempotency_key:
-                site.ledger.announce(state.done)
+                ledger_of(site).announce(state.done)
             return self._finisher.archive(item) if item.payload or _was_started(item, state) else self._drop(item)
         was_cut_off = ruling.fate is Fate.RETURN and started_here(item, state)
         if was_cut_off and (failure := count_cut_off(site, item, self._who)):
@@ -138,7 +139,7 @@ class Recovery:
 
     def decide(self, item: Item, state: KeyState, choice: Choice | None) -> KeyState:
         if choice is None:
-            raise Changed(f"{item.path} is in doubt.")
+            raise Changed.at(item.path, "is in doubt")
         if not item.key:
             return state
         start = state.unfinished
@@ -158,8 +159,8 @@ class Recovery:
         digest = (start.hash if start else None) or item.manifest.hash
         now = write_time(self.site.clock.now())
         record = Record(event, item.key or "", now, self._who, item.path, digest, note or self._reason)
-        if not self.site.ledger.append(state, record):
-            last = self.site.ledger.state(record.key).last
+        if not ledger_of(self.site).append(state, record):
+            last = ledger_of(self.site).state(record.key).last
             winner = f": {last.who or 'someone'} recorded '{last.event}'" if last else ""
             raise Changed(f"The ledger has a newer record of {item.path}{winner}.")
         require_unmoved(self.site)

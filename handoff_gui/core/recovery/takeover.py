@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterable
 
-from handoff_gui.core.bundles.item import Item, run_of
+from handoff_gui.core.bundles.item import Item
 from handoff_gui.core.bundles.reservations import home_of, looks_blocked
 from handoff_gui.core.bundles.verify import verify
 from handoff_gui.core.errors import Changed, Denied, InUse, LeaseHeld, Missing, NameTaken, Unreadable
@@ -12,9 +12,9 @@ from handoff_gui.core.files.entry import Entry
 from handoff_gui.core.leases.fence import close_run, fence
 from handoff_gui.core.leases.lease import Lease, LeaseState
 from handoff_gui.core.leases.worker_lease import Run
+from handoff_gui.core.ledger.homes import ledger_of
 from handoff_gui.core.site import journal
-from handoff_gui.core.site.conventions import RUN_FOLDER
-from handoff_gui.core.site.site import Stage
+from handoff_gui.core.site.paths import Stage, from_run, is_run_name, run_of
 from handoff_gui.core.stages.splits import archived_by_its_run, find_splits
 from handoff_gui.core.stages.survey import Survey
 
@@ -42,9 +42,7 @@ class Takeover:
         """Returns how many bundles it moved."""
         view = self._survey.stage(Stage.PROCESSING)
         self._survey.forget_leases_except(view.leases)
-        peers = [
-            folder for folder in view.folders if RUN_FOLDER.fullmatch(folder.name) and folder.path != self.run.folder
-        ]
+        peers = [folder for folder in view.folders if is_run_name(folder.name) and folder.path != self.run.folder]
         if not peers:
             return 0
         now = self.run.server_time()
@@ -101,7 +99,7 @@ class Takeover:
     def _belong_together(self, whole: Item) -> bool:
         assert whole.marker
         if whole.stage is Stage.ERROR:
-            return whole.folder.endswith(whole.marker.folder.partition("/")[2]) and bool(run_of(whole.marker.path))
+            return bool(run_of(whole.marker.path)) and from_run(whole.folder) == from_run(whole.marker.folder)
         try:
             return bool(whole.manifest.hash) and not verify(self.site, whole).fault
         except _OBSTACLES:
@@ -109,7 +107,7 @@ class Takeover:
 
     def _take(self, run: str, lease: Lease | None, items: list[Item | None], now: float) -> int:
         site = self.site
-        rulings = [rule(site, item, site.ledger.state(item.key or "")) for item in items if item]
+        rulings = [rule(site, item, ledger_of(site).state(item.key or "")) for item in items if item]
         rulings = [ruling for ruling in rulings if ruling.fate is not Fate.DOUBT and not self._is_blocked(ruling)]
         if items and not rulings:
             return 0  # left unfenced: if its owner wakes, it can still finish

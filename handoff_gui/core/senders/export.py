@@ -48,7 +48,7 @@ class Export:
                 return subprocess.Popen(line, bufsize=0, stdout=subprocess.PIPE, env=environ | variables)
             return subprocess.Popen(self._command, bufsize=0, stdout=subprocess.PIPE)
         except OSError as error:
-            raise BadInput(f"Cannot run {self._name}: {error.strerror}.") from error
+            raise BadInput.about("run", self._name, f"{error.strerror}") from error
 
 
 def _end(child: "subprocess.Popen[bytes]") -> None:

@@ -19,7 +19,8 @@ from handoff_gui.core.errors import BadInput, Changed, HandoffError, Missing, Na
 from handoff_gui.core.files.entry import Kind, join
 from handoff_gui.core.files.json_files import encode, write_time
 from handoff_gui.core.files.names import require_portable
-from handoff_gui.core.site.site import Location, Site, Stage
+from handoff_gui.core.site.paths import Stage
+from handoff_gui.core.site.site import Location, Site
 
 from .order import Step, Turn, date_after_the_last
 from .sources import FOLDER_MANIFEST, Source
@@ -179,11 +180,11 @@ class Delivery:
         reserved = False
         try:
             if not disk.stat(self.folder):  # unmounted during the copy, and reserving would make the folder anew
-                raise Unreachable(f"Cannot reach {disk.display(self.folder)}: it has gone, or its share has.")
+                raise Unreachable.about("reach", disk.display(self.folder), "it has gone, or its share has")
             content = encode(self.manifest) if marked else encode({"publishing": self.temp})
             reserved = reserve(self.site, self.folder, self.name, content, durable=marked)
             if not reserved:
-                raise NameTaken(f"{disk.display(self.path)} is being published by another sender.")
+                raise NameTaken.at(disk.display(self.path), "is being published by another sender")
             last_part = reservation if marked else self.temp
             date_after_the_last(self.site, last_part, self._turn, self._started)
             require_free(self.site, self.folder, (self.name, self._marker))
@@ -191,7 +192,7 @@ class Delivery:
                 disk.move(self.temp, self.path)
         except Missing:
             # Whoever set the temp file aside clears the reservation too, and the name may be someone else's by now.
-            raise Changed(f"{disk.display(self.temp)} was set aside before it could be published.") from None
+            raise Changed.at(disk.display(self.temp), "was set aside before it could be published") from None
         except HandoffError:
             with suppress(HandoffError):
                 if disk.stat(self.temp):  # else the rename may have happened, and the monitor will name what is left
@@ -208,7 +209,7 @@ class Delivery:
                 # The marker of the delivery before may linger for a moment while a worker claims it.
                 keep_trying(lambda: disk.move(reservation, marker), NameTaken, disk.in_use_seconds)
         except Missing:
-            raise Changed(f"{disk.display(self.path)} was delivered, but its marker was set aside.") from None
+            raise Changed.at(disk.display(self.path), "was delivered, but its marker was set aside") from None
 
     def _discard(self) -> None:
         """Remove our own unfinished copy. The sender still has the original."""

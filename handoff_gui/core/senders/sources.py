@@ -25,7 +25,7 @@ class Source:
         self.members: list[Entry] = []
         try:
             if not (entry := self.disk.stat(name)):
-                raise BadInput(f"Cannot publish {os.fspath(location)}: it is not there.")
+                raise BadInput.about("publish", os.fspath(location), "it is not there")
             self.entry = entry
             if entry.kind is Kind.FOLDER:
                 self.disk = Disk(self.disk.display(name))
@@ -45,9 +45,9 @@ class Source:
             elif member.path.lower() == FOLDER_MANIFEST:
                 why = "the bundle's own manifest needs that name"
             if why:
-                raise BadInput(f"Cannot publish {self.disk.display(member.path)}: {why}.")
+                raise BadInput.about("publish", self.disk.display(member.path), f"{why}")
         if sum(len(encode(member.path)) + 125 for member in self.members) > RECORD_LIMIT - 8192:
-            raise BadInput(f"Cannot publish {self.disk.root}: its files are too many for a manifest of 1 MB.")
+            raise BadInput.about("publish", self.disk.root, "its files are too many for a manifest of 1 MB")
 
     def copy(self, entry: Entry, file: BinaryIO, on_copied: Callable[[int], None]) -> None:
         """Copy the file itself, or one of the folder's members."""
@@ -64,4 +64,4 @@ class Source:
             return opened
 
         if not self.disk.stream(entry.path, consume).is_same(self.disk.stat(entry.path)):
-            raise Changed(f"{self.disk.display(entry.path)} changed while it was being published.")
+            raise Changed.at(self.disk.display(entry.path), "changed while it was being published")

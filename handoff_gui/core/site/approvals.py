@@ -59,4 +59,6 @@ def grant(requests: Iterable[Request]) -> None:
         except OSError as error:
             with suppress(OSError):
                 temp.unlink()
-            raise BadInput(f"Cannot write {file}: {error.strerror}. Set HANDOFF_HOME to a writable folder.") from error
+            raise BadInput.about(
+                "write", str(file), f"{error.strerror}. Set HANDOFF_HOME to a writable folder"
+            ) from error

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from handoff_gui.core.files.entry import Entry, Kind
 
+from .paths import is_our_name
 from .settings import Files
 
 MARKER = "*.done"
@@ -36,9 +37,6 @@ WORKER_LEASE = "lock.json"
 RETIRED_LEASE = "lock.retired"
 FOLDER_LOCKS = (WORKER_LEASE, RETIRED_LEASE, ".lock", "lock")
 RESERVATION = ".done.tmp"
-
-RUN_FOLDER = re.compile(r"(.*)\.run-[0-9a-f]{12}")
-OUR_FOLDER = re.compile(r".*\.(run|act)-[0-9a-f]{12}|batch~\d+")
 
 _TINY_MARKER = 100
 _TINY_LOCK = 4096
@@ -134,6 +132,6 @@ class Conventions:
             return "another file's checksum or report"
         if self.locked_name(entry) is not None:
             return "a lock"
-        if OUR_FOLDER.fullmatch(name) or name.lower().endswith(OUR_COMPANIONS):
+        if is_our_name(name) or name.lower().endswith(OUR_COMPANIONS):
             return "one of the site's own records"
         return None

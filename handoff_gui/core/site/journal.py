@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
-from handoff_gui.core.basics.environment import unique_token
 from handoff_gui.core.errors import Changed, NameTaken
 from handoff_gui.core.files.json_files import decode, encode, write_time
 
+from .paths import new_action_name
 from .site import Site
 
 FOLDER = "journal"
@@ -43,7 +43,7 @@ class JournalEntry(Struct, frozen=True):
 
 
 def new_action_id(now: float) -> str:
-    return f"{datetime.fromtimestamp(now, UTC):%Y-%m-%d_%H%M%S}.act-{unique_token()}"
+    return new_action_name(f"{datetime.fromtimestamp(now, UTC):%Y-%m-%d_%H%M%S}")
 
 
 def _path(site: Site, action_id: str) -> str:

@@ -4,8 +4,7 @@ import copy
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from enum import StrEnum
-from typing import TYPE_CHECKING
+from typing import Any, TypeVar, cast
 
 from msgspec.structs import replace
 
@@ -27,23 +26,13 @@ from handoff_gui.core.files.disk import Disk
 from handoff_gui.core.files.entry import Entry, Kind, join
 
 from .conventions import Conventions
+from .paths import OWN_FOLDER, Paths, Stage
 from .settings import FILE_NAME, Settings, Waits, parse_settings
+from .settings_source import SettingsSource, find_settings
 
-if TYPE_CHECKING:
-    from handoff_gui.core.ledger.base import Ledger
-    from handoff_gui.core.ledger.homes import Home
-
+T = TypeVar("T")
 Location = str | os.PathLike[str]
-OWN_FOLDER = ".handoff"
 _ABOUT = b"Handoff Monitor keeps the records of this site here. Do not remove this folder.\r\n"
-
-
-class Stage(StrEnum):
-    INCOMING = "incoming"
-    PROCESSING = "processing"
-    ARCHIVE = "archive"
-    ERROR = "error"
-    QUARANTINE = "quarantine"
 
 
 def clean_path(typed: Location) -> str:
@@ -58,7 +47,6 @@ class Site:
     """Nothing touches the share until the site is first used.
 
     `grace` replaces every waiting time. `settings_file` is used in place of the site's own `handoff.toml`.
-    That in turn wins over settings kept on this machine, so that colleagues see the same.
     """
 
     def __init__(
@@ -77,7 +65,7 @@ class Site:
         self.identity = identity or Identity.of_this_process()
         self.settings_file = clean_path(settings_file) if settings_file else None
         self.spare_settings_file = local_settings_file(self.root)
-        self.opened_ledger: tuple[Home, Ledger] | None = None
+        self._kept: dict[object, Any] = {}
         self._grace = grace
         self._layout: Layout | None = None
 
@@ -88,10 +76,12 @@ class Site:
     def waiting_out(self, wait: Callable[[StorageError], bool]) -> "Site":
         """This site, but its calls wait through outages for as long as `wait` returns True."""
         patient = copy.copy(self)
-        patient.disk = copy.copy(self.disk)
-        patient.disk.wait_out = wait
-        patient.opened_ledger = None
+        patient.disk, patient._kept = self.disk.waiting_out(wait), {}
         return patient
+
+    def kept(self, make: Callable[["Site"], T]) -> T:
+        """The one object that `make` has made for this site, such as its open ledger."""
+        return cast(T, self._kept.get(make) or self._kept.setdefault(make, make(self)))
 
     @property
     def layout(self) -> "Layout":
@@ -106,12 +96,8 @@ class Site:
         return self.layout.conventions
 
     @property
-    def ledger(self) -> "Ledger":
-        while not (opened := self.opened_ledger):
-            from handoff_gui.core.ledger.homes import follow_home  # the ledgers import this module
-
-            follow_home(self)
-        return opened[1]
+    def paths(self) -> Paths:
+        return self.layout.paths
 
     def reload(self) -> "Layout":
         """List the root again, and read the settings again if their file has changed."""
@@ -119,12 +105,12 @@ class Site:
         return self._layout
 
     def _read_layout(self, entries: list[Entry]) -> "Layout":
-        disk, source = self._settings_source(entries)
-        known = self._layout
-        if known and known.settings_entry == source:
-            return Layout(entries, known.settings, source, known.conventions)
-        settings = self._read_settings(disk, source)
-        return Layout(entries, settings, source, Conventions(settings.files))
+        source, known = self.find_settings(entries), self._layout
+        entry = source.entry if source else None
+        if known and known.settings_entry == entry:
+            return Layout(entries, known.settings, entry, known.conventions)
+        settings = self._read_settings(source)
+        return Layout(entries, settings, entry, Conventions(settings.files))
 
     def reload_while_working(self) -> None:
         """Raises `BadInput`, and keeps the settings that it had, if the new ones cannot apply to work under way."""
@@ -139,21 +125,14 @@ class Site:
             raise BadInput(str(error)) from error
         self._layout = after
 
-    def _settings_source(self, entries: list[Entry]) -> tuple[Disk, Entry | None]:
-        own = next((entry for entry in entries if entry.name.lower() == FILE_NAME), None)
-        elsewhere = self.settings_file or (None if own else self.spare_settings_file)
-        if not elsewhere:
-            return self.disk, own
-        if not (self.settings_file or os.path.exists(elsewhere)):
-            return self.disk, None
-        if not os.path.isfile(elsewhere):
-            raise BadInput(f"Cannot read {elsewhere}: there is no such file.")
-        folder, name = os.path.split(os.path.realpath(elsewhere))
-        return (disk := Disk(folder)), disk.stat(name)
+    def find_settings(self, root: list[Entry]) -> SettingsSource | None:
+        return find_settings(self.disk, root, self.settings_file, self.spare_settings_file)
 
-    def _read_settings(self, disk: Disk, source: Entry | None) -> Settings:
+    def _read_settings(self, source: SettingsSource | None) -> Settings:
+        settings = Settings()
         try:
-            settings = parse_settings(disk.read(source.name), disk.display(source.name)) if source else Settings()
+            if source:
+                settings = parse_settings(source.disk.read(source.entry.name), source.disk.display(source.entry.name))
         except Unreadable as error:
             raise BadInput(str(error)) from error
         if self._grace is None:
@@ -163,7 +142,7 @@ class Site:
 
     def folder(self, role: str) -> str:
         """Where a stage, the ledger or the leases are, or would be made."""
-        return self._own_folder(getattr(self.settings.folders, role))
+        return self._own_folder(self.paths.root(role))
 
     def own_path(self, path: str) -> str:
         return join(self._own_folder(OWN_FOLDER), path)
@@ -171,11 +150,11 @@ class Site:
     def _own_folder(self, name: str) -> str:
         found = self.layout.named(name)
         if found and found[0].kind is not Kind.FOLDER:
-            raise Unreachable(f"{self.disk.display(found[0].name)} is a {found[0].kind}, not a folder of this site.")
+            raise Unreachable.at(self.disk.display(found[0].name), f"is a {found[0].kind}, not a folder of this site")
         return found[0].name if found else name
 
     def _stage_names(self) -> list[str]:
-        return [getattr(self.settings.folders, stage) for stage in Stage]
+        return [self.paths.root(stage) for stage in Stage]
 
     def _is_site(self) -> bool:
         layout = self.layout
@@ -193,7 +172,7 @@ class Site:
             )
 
     def refuse_stage_folder(self) -> None:
-        is_surely_a_site = self.layout.named(FILE_NAME) or self.layout.named(self.settings.folders.incoming)
+        is_surely_a_site = self.layout.named(FILE_NAME) or self.layout.roots(Stage.INCOMING)
         if self.name.lower() in set(Stage) and not is_surely_a_site:
             raise NotASite(f"{self.root} is one stage of a site; the site itself is {os.path.dirname(self.root)}.")
 
@@ -219,7 +198,7 @@ def create_site(site: Site | Location) -> Site:
     except FileExistsError:
         pass
     except OSError as error:
-        raise StorageError(f"Cannot create {site.root}: {error.strerror}.") from error
+        raise StorageError.about("create", site.root, f"{error.strerror}") from error
     if any(not site.conventions.is_clutter(entry.name) for entry in site.reload().entries):
         site.require_site()
         return site
@@ -242,6 +221,7 @@ class Layout:
         self.settings = settings
         self.settings_entry = settings_entry
         self.conventions = conventions
+        self.paths = Paths(settings.folders)
         self._by_name: dict[str, list[Entry]] = {}
         for entry in sorted(entries, key=lambda entry: entry.name, reverse=True):
             self._by_name.setdefault(entry.name.lower(), []).append(entry)
@@ -249,3 +229,7 @@ class Layout:
     def named(self, name: str) -> list[Entry]:
         """The root's entries of that name in any letter case. A Linux disk can hold several."""
         return self._by_name.get(name.lower(), [])
+
+    def roots(self, role: str) -> list[Entry]:
+        """The folders of a stage, the ledger or the leases that are there."""
+        return self.named(self.paths.root(role))

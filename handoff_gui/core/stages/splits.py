@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from handoff_gui.core.bundles.item import Item
 from handoff_gui.core.errors import Missing
 from handoff_gui.core.files.entry import Entry, Kind, join
-from handoff_gui.core.site.conventions import OUR_FOLDER, QUARANTINE_NOTE
-from handoff_gui.core.site.site import Site, Stage
+from handoff_gui.core.site.conventions import QUARANTINE_NOTE
+from handoff_gui.core.site.paths import Stage, from_run, is_our_name
+from handoff_gui.core.site.site import Site
 
 _CLOCK_SLACK = 5.0
 
@@ -91,7 +92,7 @@ def find_archived_half(site: Site, marker: Item) -> Item | None:
 def archived_by_its_run(site: Site, marker: Item) -> Item | None:
     """The whole bundle, if a worker of ours archived this marker's payload: a claim's path is never used twice."""
     found = find_archived_half(site, marker) if marker.run and not marker.payload else None
-    return Split(found, marker).whole if found and found.folder.endswith(marker.folder.partition("/")[2]) else None
+    return Split(found, marker).whole if found and found.folder.endswith(from_run(marker.folder)) else None
 
 
 def _likely_folders(site: Site, marker: Item) -> Iterator[str]:
@@ -99,13 +100,13 @@ def _likely_folders(site: Site, marker: Item) -> Iterator[str]:
     yield archive
     days = sorted(_subfolders(site, archive), key=lambda day: day.modified, reverse=True)
     if marker.run:
-        yield from (join(day.path, marker.folder.partition("/")[2]) for day in days[:31])
+        yield from (join(day.path, from_run(marker.folder)) for day in days[:31])
     recent = [day for day in days if day.modified >= marker.touched - _CLOCK_SLACK]
     while recent:
         folder = recent.pop()
         yield folder.path
         inside = _subfolders(site, folder.path)
-        recent += [entry for entry in inside if OUR_FOLDER.fullmatch(entry.name) and entry.modified >= marker.touched]
+        recent += [entry for entry in inside if is_our_name(entry.name) and entry.modified >= marker.touched]
 
 
 def _subfolders(site: Site, folder: str) -> list[Entry]:

@@ -1,170 +1,108 @@
-"""Read a site's working stages into items and leases, and read again only what may have changed."""
+"""Read a site's working stages into items and leases."""
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 from contextlib import suppress
 from itertools import chain
 
-from msgspec import Struct, field
-from msgspec.structs import replace
+from msgspec import Struct
 
 from handoff_gui.core.basics.parallel import overlapped
-from handoff_gui.core.bundles.describe import describe
-from handoff_gui.core.bundles.grouping import Group, Grouped, folder_marker, group
+from handoff_gui.core.bundles.describe import describe, look_inside
+from handoff_gui.core.bundles.grouping import Group, Grouped, group
 from handoff_gui.core.bundles.item import Item
 from handoff_gui.core.bundles.outputs import without_outputs
-from handoff_gui.core.errors import Denied, InUse, Missing, StorageError, Unreachable, Unreadable
+from handoff_gui.core.errors import Denied, InUse, Missing, Unreadable
 from handoff_gui.core.files.entry import Entry, Kind, join
-from handoff_gui.core.leases.lease import Lease, read_lease
-from handoff_gui.core.site.conventions import OUR_FOLDER
-from handoff_gui.core.site.site import Site, Stage
+from handoff_gui.core.leases.lease import Lease
+from handoff_gui.core.site.paths import Stage
+from handoff_gui.core.site.site import Site
 
+from .lease_reader import LeaseReader
 from .stage_items import StageItems
+from .walker import LONG_AGO, Listing, Trouble, Walker
 
-MAX_DEPTH = 32
-_TIME_STEP = 2.0  # the coarsest file time, FAT's
-_LONG_AGO = 120.0  # even by a clock that is somewhat off
 _FEW = 32
 
 
-class Trouble(Struct, frozen=True):
-    """A folder that cannot be read. What is shown of it dates from `last_good`."""
-
-    path: str
-    message: str
-    last_good: float | None = None
-
-
 class StageView(Struct):
-    items: StageItems = field(default_factory=StageItems)
-    leases: list[Lease] = field(default_factory=list)
-    folders: list[Entry] = field(default_factory=list)
-    troubles: list[Trouble] = field(default_factory=list)
-
-
-class Freshness:
-    """Whether a folder's modification time can stand in for a listing."""
-
-    def __init__(self) -> None:
-        self._modified: float | None = None
-        self._since = 0.0
-        self._settled = False
-
-    def listed(self, folder: Entry, now: float, monotonic: float) -> None:
-        if folder.modified != self._modified:
-            self._modified, self._since = folder.modified, monotonic
-        # A change within the same tick as the last one leaves the time as it was, so look once more after the tick.
-        self._settled = monotonic - self._since >= _TIME_STEP or now - folder.modified > _LONG_AGO
-
-    def vouches_for(self, folder: Entry) -> bool:
-        return self._settled and folder.modified == self._modified
-
-
-class _Folder:
-    def __init__(self, entry: Entry) -> None:
-        self.entry = entry
-        self.items: list[Item] = []
-        self.unsettled: list[Item] = []
-        self.leases: list[Lease] = []
-        self.subfolders: list[Entry] = []
-        self.troubles: list[Trouble] = []
-        self.freshness = Freshness()
-        self.last_good: float | None = None
+    items: StageItems
+    leases: list[Lease]
+    folders: list[Entry]
+    troubles: list[Trouble]
 
 
 class Survey:
+    """It remembers what it has read, so keep one for repeated looks."""
+
     def __init__(self, site: Site) -> None:
         self.site = site
-        self._folders: dict[Stage, dict[str, _Folder]] = {}
+        self._leases = LeaseReader(site)
+        self._walkers = {stage: self._walker(stage) for stage in Stage}
         self._items: dict[Stage, tuple[list[list[Item]], StageItems]] = {}
-        self._leases: dict[str, tuple[Lease, float]] = {}
+
+    def _walker(self, stage: Stage) -> "Walker[_Items]":
+        walker: Walker[_Items] = Walker(
+            self.site, stage, lambda: _Items(self.site, stage, self._leases, walker.has_walked)
+        )
+        return walker
 
     def stage(self, stage: Stage, thorough: bool = True, hinted: Container[str] = ()) -> StageView:
-        """Unless `thorough`, a folder whose time is unchanged is listed only if `hinted` names it."""
-        known, view = self._folders.get(stage, {}), StageView()
-        found: dict[str, _Folder] = {}
-        level = stage_roots(self.site, stage, view.troubles)
-        for depth in range(MAX_DEPTH + 1):
-            folders = [known.get(entry.path) or _Folder(entry) for entry in level]
-            if depth == MAX_DEPTH:
-                view.troubles += [too_deep(self.site, folder.entry.path) for folder in folders]
-                break
-            overlapped(lambda folder: self._refresh(stage, folder, thorough or folder.entry.path in hinted), folders)
-            level = [subfolder for folder in folders for subfolder in folder.subfolders]
-            found.update((folder.entry.path, folder) for folder in folders)
-        for folder in found.values():
-            view.leases += folder.leases
-            view.troubles += folder.troubles
-            view.folders.append(folder.entry)
-        parts, before = [folder.items for folder in found.values() if folder.items], self._items.get(stage)
-        view.items = before[1] if before and before[0] == parts else StageItems(chain.from_iterable(parts))
-        self._folders[stage], self._items[stage] = found, (parts, view.items)
-        return view
+        folders, troubles = self._walkers[stage].walk(thorough, hinted)
+        parts = [listing.items for _, listing in folders if listing.items]
+        before = self._items.get(stage)
+        items = before[1] if before and before[0] == parts else StageItems(chain.from_iterable(parts))
+        self._items[stage] = parts, items
+        leases = [lease for _, listing in folders for lease in listing.leases]
+        return StageView(items, leases, [entry for entry, _ in folders], troubles)
 
     def named_leases(self) -> list[Lease]:
         """Those in the root and in the leases folder. One that is named after a worker covers that worker's folder."""
         site = self.site
         entries = list(site.layout.entries)
-        for folder in site.layout.named(site.settings.folders.leases):
+        for folder in site.layout.roots("leases"):
             with suppress(Missing):
-                entries += site.disk.list(folder.name) if folder.kind is Kind.FOLDER else []
+                entries += site.disk.list(folder.path) if folder.kind is Kind.FOLDER else []
         locks = [(entry, name) for entry in entries if (name := site.conventions.locked_name(entry)) is not None]
-        processing = site.settings.folders.processing
-        return self._read_leases([(entry, join(processing, name) if name else entry.path) for entry, name in locks])
+        processing = site.paths.root(Stage.PROCESSING)
+        return self._leases.read([(entry, join(processing, name) if name else entry.path) for entry, name in locks])
 
     def forget_leases_except(self, leases: list[Lease]) -> None:
-        self._leases = {lease.path: self._leases[lease.path] for lease in leases if lease.path in self._leases}
+        self._leases.forget_except(leases)
 
-    def _refresh(self, stage: Stage, folder: _Folder, must_list: bool) -> None:
-        site, path = self.site, folder.entry.path
-        try:
-            entry = site.disk.stat(path) if folder.last_good else folder.entry
-            if not entry:
-                raise Missing(path)
-            folder.entry = entry
-            if must_list or folder.troubles or not (folder.freshness.vouches_for(entry) and self._is_still(folder)):
-                started = site.clock.now(), site.clock.monotonic()
-                self._list(stage, folder)
-                folder.freshness.listed(entry, *started)
-            else:
-                folder.leases = self._read_leases([(lease.entry, lease.covers) for lease in folder.leases])
-            folder.last_good = site.clock.now()
-        except Missing:
-            folder.items, folder.unsettled, folder.leases, folder.subfolders, folder.troubles = [], [], [], [], []
-            folder.freshness = Freshness()
-        except (StorageError, InUse, Unreadable) as error:
-            if isinstance(error, Unreachable):
-                site.disk.require_root()
-            folder.troubles = [Trouble(path, str(error), folder.last_good)]
 
-    def _is_still(self, folder: _Folder) -> bool:
+class _Items(Listing):
+    def __init__(self, site: Site, stage: Stage, leases: LeaseReader, has_walked: Callable[[Entry], bool]) -> None:
+        super().__init__()
+        self.items: list[Item] = []
+        self.leases: list[Lease] = []
+        self._site, self._stage, self._lease_reader, self._has_walked = site, stage, leases, has_walked
+        self._is_finished = stage in (Stage.ERROR, Stage.QUARANTINE)
+        self._unsettled: list[Item] = []
+
+    def catch_up(self) -> bool:
         """A write in place does not touch the folder's time, so ask after whatever may still be written."""
-        if len(folder.unsettled) + len(folder.leases) > _FEW or any(item.is_folder for item in folder.unsettled):
+        if len(self._unsettled) + len(self.leases) > _FEW or any(item.is_folder for item in self._unsettled):
             return False
-        return all(part == self.site.disk.stat(part.path) for item in folder.unsettled for part in item.parts)
+        if any(part != self._site.disk.stat(part.path) for item in self._unsettled for part in item.parts):
+            return False
+        self.leases = self._lease_reader.read([(lease.entry, lease.covers) for lease in self.leases])
+        return True
 
-    def _list(self, stage: Stage, folder: _Folder) -> None:
-        site, path = self.site, folder.entry.path
-        finished = stage in (Stage.ERROR, Stage.QUARANTINE)
-
-        def look() -> Grouped:
-            entries = site.disk.list(path)
-            return group(
-                without_outputs(site, entries) if stage is Stage.PROCESSING else entries, site.conventions, finished
-            )
-
-        grouped = look()
-        if sum(lease.term is not None for lease in folder.leases) > len(grouped.locks):
-            grouped = look()  # being replaced, it was briefly absent
-        if stage is Stage.QUARANTINE:
+    def read(self, folder: Entry) -> None:
+        path = folder.path
+        grouped = self._group(path)
+        if sum(lease.term is not None for lease in self.leases) > len(grouped.locks):
+            grouped = self._group(path)  # being replaced, it was briefly absent
+        if self._stage is Stage.QUARANTINE:
             grouped.groups += [Group(entry.name, entry) for entry, _ in grouped.locks]
             grouped.locks = []
         # A write inside a folder bundle changes nothing that a listing shows.
-        recent = site.clock.now() - _LONG_AGO if stage is Stage.INCOMING else float("inf")
+        recent = self._site.clock.now() - LONG_AGO if self._stage is Stage.INCOMING else float("inf")
         before = {
-            item.name: item for item in folder.items if not (item.hold or (item.touched > recent and item.is_folder))
+            item.name: item for item in self.items if not (item.hold or (item.touched > recent and item.is_folder))
         }
         troubles: list[Trouble] = []
-        subfolders = self._sort_folders(stage, path, grouped, before, troubles)
+        subfolders = self._sort_folders(path, grouped, before, troubles)
         items, unknown = [], []
         for found in grouped.groups:
             item = before.get(found.name)
@@ -172,19 +110,25 @@ class Survey:
                 items.append(item)
             else:
                 unknown.append(found)
-        items += filter(None, overlapped(lambda found: self._describe(stage, path, found, troubles), unknown))
-        folder.leases = self._read_leases([(entry, join(path, name)) for entry, name in grouped.locks])
-        folder.items, folder.subfolders, folder.troubles = items, subfolders, troubles
-        if not finished:
-            folder.unsettled = [
+        items += filter(None, overlapped(lambda found: self._describe(path, found, troubles), unknown))
+        self.leases = self._lease_reader.read([(entry, join(path, name)) for entry, name in grouped.locks])
+        self.items, self.subfolders, self.troubles = items, subfolders, troubles
+        if not self._is_finished:
+            self._unsettled = [
                 item
                 for item in items
                 if item.fault or item.early or item.hold or not (item.marker and item.marker.size)
             ]
 
-    def _describe(self, stage: Stage, path: str, found: Group, troubles: list[Trouble]) -> Item | None:
+    def _group(self, path: str) -> Grouped:
+        entries = self._site.disk.list(path)
+        if self._stage is Stage.PROCESSING:
+            entries = without_outputs(self._site, entries)
+        return group(entries, self._site.conventions, self._is_finished)
+
+    def _describe(self, path: str, found: Group, troubles: list[Trouble]) -> Item | None:
         try:
-            return describe(self.site, stage, path, found)
+            return describe(self._site, self._stage, path, found)
         except Missing:
             return None
         except (Denied, InUse, Unreadable) as error:
@@ -192,19 +136,19 @@ class Survey:
             return None
 
     def _sort_folders(
-        self, stage: Stage, path: str, grouped: Grouped, before: dict[str, Item], troubles: list[Trouble]
+        self, path: str, grouped: Grouped, before: dict[str, Item], troubles: list[Trouble]
     ) -> list[Entry]:
         """Add the folders that are bundles to the groups, and return those that only hold other things."""
-        site, known = self.site, self._folders.get(stage, {})
-        may_nest = stage is not Stage.INCOMING or (site.settings.folders.per_sender and "/" not in path)
+        site = self._site
+        may_nest = self._stage is not Stage.INCOMING or (site.settings.folders.per_sender and site.paths.is_stage(path))
         subfolders = []
 
         def sort(entry: Entry) -> None:
-            item, container = before.get(entry.name), known.get(entry.path)
+            item = before.get(entry.name)
             if item and item.payload == entry and item.marker and not item.fault:
                 grouped.groups.append(Group(entry.name, entry, item.marker))
                 return
-            if container and container.freshness.vouches_for(entry):
+            if self._has_walked(entry):
                 subfolders.append(entry)
                 return
             try:
@@ -229,48 +173,10 @@ class Survey:
         overlapped(sort, grouped.folders)
         return subfolders
 
-    def _read_leases(self, locks: list[tuple[Entry, str]]) -> list[Lease]:
-        return [lease for lease in overlapped(lambda lock: self._read_lease(*lock), locks) if lease]
-
-    def _read_lease(self, entry: Entry, covers: str) -> Lease | None:
-        """A lease is opened only when it has been written, since an open handle can block its replacement."""
-        lease, since = self._leases.get(entry.path, (None, 0.0))
-        looked = self.site.clock.monotonic()
-        try:
-            # A listing's times lag while a writer has the file open.
-            if lease and lease.entry.is_same(self.site.disk.stat(entry.path)):
-                return replace(lease, quiet=looked - since)
-            lease = read_lease(self.site.disk, entry, covers)
-        except Missing:
-            return None
-        self._leases[entry.path] = lease, self.site.clock.monotonic()
-        return lease
-
 
 def _is_current(item: Item, found: Group) -> bool:
     if item.payload != found.payload or item.marker != found.marker or item.companions != found.companions:
         return False
-    if item.fault and "in use" in item.fault.evidence:
+    if item.fault and item.fault.may_pass:
         return False
     return bool(item.marker) or not item.is_folder
-
-
-def look_inside(site: Site, folder: Entry) -> Entry | None:
-    """A folder's own marker."""
-    if OUR_FOLDER.fullmatch(folder.name):
-        return None
-    marker = folder_marker(site.disk.list(folder.path, details=False), site.conventions)
-    return marker and site.disk.stat(marker.path)
-
-
-def stage_roots(site: Site, stage: Stage, troubles: list[Trouble]) -> list[Entry]:
-    roots = site.layout.named(getattr(site.settings.folders, stage))
-    for root in roots:
-        if root.kind is not Kind.FOLDER:
-            message = f"{site.disk.display(root.name)} is a {root.kind}, not a folder of this site."
-            troubles.append(Trouble(root.name, message))
-    return [root for root in roots if root.kind is Kind.FOLDER]
-
-
-def too_deep(site: Site, path: str) -> Trouble:
-    return Trouble(path, f"{site.disk.display(path)} is nested over the limit of {MAX_DEPTH} folders.")

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from handoff_gui.core.bundles.describe import describe
+from handoff_gui.core.bundles.describe import describe, look_inside
 from handoff_gui.core.bundles.grouping import Group, group
 from handoff_gui.core.bundles.item import Item
 from handoff_gui.core.bundles.unique_folders import UniqueFolder
@@ -12,8 +12,8 @@ from handoff_gui.core.errors import Changed, Denied, HandoffError, InUse, Missin
 from handoff_gui.core.files.entry import Entry, Kind, join
 from handoff_gui.core.leases.worker_lease import Run
 from handoff_gui.core.site.conventions import RUN_NOTE
-from handoff_gui.core.site.site import Site, Stage
-from handoff_gui.core.stages.survey import look_inside
+from handoff_gui.core.site.paths import Stage
+from handoff_gui.core.site.site import Site
 
 
 def list_ready(site: Site) -> list[Group]:
@@ -101,7 +101,7 @@ def claim(run: Run, waiting: Group, places: UniqueFolder | None = None) -> Item 
         item = describe(site, Stage.PROCESSING, folder, held)
         # Verification shows a change where there is a hash.
         if not (item.manifest.hash or payload.is_same(site.disk.stat(item.path))):
-            raise Changed(f"{payload.path} was written while it was being claimed.")
+            raise Changed.at(payload.path, "was written while it was being claimed")
         return replace(item, payload=replace(payload, folder=folder))
     except (Changed, Missing, InUse, Denied, Unreadable) as error:
         path = join(folder, held.name)
@@ -110,7 +110,7 @@ def claim(run: Run, waiting: Group, places: UniqueFolder | None = None) -> Item 
 
 
 def _move_payload(site: Site, places: UniqueFolder, waiting: Group, payload: Entry) -> str | None:
-    sender = payload.folder.partition("/")[2]
+    sender = site.paths.below(payload.folder)
     names = [part.name for part in (payload, waiting.marker, *waiting.companions) if part]
     folder = places.place(names, sender)
     for is_first_try in (True, False):

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from handoff_gui.core.bundles.describe import describe, members_listed
+from handoff_gui.core.bundles.describe import describe, look_inside, members_listed
 from handoff_gui.core.bundles.grouping import Group
 from handoff_gui.core.bundles.item import Item
 from handoff_gui.core.bundles.readiness import MARKER_SLACK, can_prove, early_marker, is_early, last_write
@@ -15,8 +15,7 @@ from handoff_gui.core.errors import Changed, Denied, InUse, Missing
 from handoff_gui.core.files.disk import is_remote
 from handoff_gui.core.files.entry import Entry, Kind, join, parent
 from handoff_gui.core.leases.worker_lease import Run
-from handoff_gui.core.site.site import Stage
-from handoff_gui.core.stages.survey import look_inside
+from handoff_gui.core.site.paths import Stage
 
 from .claim import last_part, list_ready
 
@@ -133,10 +132,12 @@ class Lookout:
     def _is_locked(self, payload: Entry) -> bool:
         """Its own lock or a folder's. A local disk is also asked by name, which leaves no moment uncovered."""
         site, folder, name = self._site, payload.folder, payload.name.lower()
-        while folder:
-            if not self._locks_in(folder).isdisjoint(("", name)):
-                return True
+        while self._locks_in(folder).isdisjoint(("", name)):
+            if site.paths.is_stage(folder):
+                break
             folder, name = parent(folder), folder.rpartition("/")[2].lower()
+        else:
+            return True
         names = site.conventions.lock_names(payload.name) if self._is_local else ()
         for path in site.disk.present(payload.folder, names):
             if (entry := site.disk.stat(path)) and site.conventions.is_lock(entry):

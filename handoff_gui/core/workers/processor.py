@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec.structs import replace
 
-from handoff_gui.core.bundles.item import Failure, Fault, Item, run_of
+from handoff_gui.core.bundles.item import Failure, Fault, Item
 from handoff_gui.core.bundles.run_notes import as_left, with_run_note, without_run_note, wrap_up
 from handoff_gui.core.bundles.verify import Verdict, verify
+from handoff_gui.core.codes import Code
 from handoff_gui.core.errors import (
     Cancelled,
     Denied,
@@ -31,9 +32,11 @@ from handoff_gui.core.files.json_files import write_time
 from handoff_gui.core.leases.fence import current_lease
 from handoff_gui.core.leases.worker_lease import Run
 from handoff_gui.core.ledger.base import NEW, Event, KeyState, Record
+from handoff_gui.core.ledger.homes import ledger_of
 from handoff_gui.core.recovery.cut_offs import count_cut_off
 from handoff_gui.core.recovery.finishing import Finisher, conflict
 from handoff_gui.core.recovery.returning import send_back
+from handoff_gui.core.site.paths import run_of
 
 from .handlers import Handler, Job, call_handler
 
@@ -85,14 +88,14 @@ class Processor:
             if verdict.fault:
                 return self._fail(item, Failure(verdict.fault.evidence, code=verdict.fault.code))
             key = item.manifest.idempotency_key
-            state = self.site.ledger.state(key) if key else NEW
+            state = ledger_of(self.site).state(key) if key else NEW
             if state.done:
                 return self._skip(item, state.done, verdict.hash)
             if self.must_wait(state):
                 return self.give_back(item)
             item = with_run_note(self.site, item)
             start = self._record(Event.STARTED, item, verdict.hash, safe_to_repeat=self._safe_to_repeat)
-            if not self.site.ledger.append(state, start):
+            if not ledger_of(self.site).append(state, start):
                 return self.give_back(item)
         except (Missing, InUse) as error:  # nothing has been recorded
             return self.give_back(item, error)
@@ -102,7 +105,7 @@ class Processor:
         try:
             return verify(self.site, item)
         except (Denied, Unreadable) as error:
-            return Verdict(Fault("failed", str(error)))
+            return Verdict(Fault(Code.FAILED, str(error)))
 
     def must_wait(self, state: KeyState) -> bool:
         if not (start := state.unfinished):
@@ -125,7 +128,7 @@ class Processor:
         try:
             self.run.check()
         except LeaseLost:
-            self.site.ledger.append(state, self._record(Event.REOPENED, item, digest, note="its handler never ran"))
+            ledger_of(self.site).append(state, self._record(Event.REOPENED, item, digest, note="its handler never ran"))
             without_run_note(self.site, item)
             raise
         try:
@@ -138,7 +141,7 @@ class Processor:
             self.run.check()
             raise
         if item.manifest.idempotency_key:
-            self.site.ledger.announce(done)
+            ledger_of(self.site).announce(done)
         item, outputs = self._as_left(item, digest)
         self._finish(item, self._finisher.archive, outputs)
         if note := _PAYLOAD_NOTES[item.run_note.payload if item.run_note else ""]:
@@ -194,7 +197,7 @@ class Processor:
         return committed
 
     def _end(self, state: KeyState, outcome: Record) -> None:
-        ledger = self.site.ledger
+        ledger = ledger_of(self.site)
         if ledger.append(state, outcome):
             return
         self.run.renew()

@@ -31,6 +31,7 @@ from handoff_gui.core.files.excerpts import signature
 from handoff_gui.core.files.names import require_portable
 from handoff_gui.core.leases.heartbeat import DEFAULT_TERM, Heartbeat, require_term
 from handoff_gui.core.leases.worker_lease import Run
+from handoff_gui.core.ledger.homes import ledger_of
 from handoff_gui.core.ledger.migration import require_carried_over
 from handoff_gui.core.recovery.takeover import Takeover
 from handoff_gui.core.site.site import Location, Site
@@ -132,7 +133,7 @@ class Worker:
             except RuntimeError as error:
                 raise HandoffError("The worker cannot start: the system allows no thread for its lease.") from error
             require_carried_over(site)
-            transacting = cast("SqlLedger", site.ledger) if self._transactional else None
+            transacting = cast("SqlLedger", ledger_of(site)) if self._transactional else None
             self._processor = Processor(self._run, self._handler, self._safe_to_repeat, transacting)
             yield
         finally:
@@ -232,7 +233,7 @@ class Worker:
         """Returns None if it was left alone."""
         path = _path(listed)
         seen, key = self._waiting_keys.get(path, (None, ""))
-        if seen and seen.is_same(last_part(listed)) and self._processor.must_wait(self._site.ledger.state(key)):
+        if seen and seen.is_same(last_part(listed)) and self._processor.must_wait(ledger_of(self._site).state(key)):
             return None
         try:
             if not (waiting := self._lookout.when_ready(listed)):

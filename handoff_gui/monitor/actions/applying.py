@@ -6,12 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from handoff_gui.core.basics.parallel import overlapped
-from handoff_gui.core.bundles.item import run_of
 from handoff_gui.core.errors import Cancelled, Changed, HandoffError, Missing, NoSpace, StorageError, Unreachable
 from handoff_gui.core.files.entry import parent
 from handoff_gui.core.site import journal
-from handoff_gui.core.site.conventions import OUR_FOLDER
-from handoff_gui.core.site.site import Site, Stage
+from handoff_gui.core.site.paths import Stage, from_run, lies_in_ours
+from handoff_gui.core.site.site import Site
 from handoff_gui.monitor.diagnosis.problems import Action
 
 from .plans import Answers, Context, Plan, Step
@@ -65,7 +64,7 @@ def apply(
     ran: dict[int, StepResult] = {}
     if allowed:
         site.require_writable()
-        site.disk.vetted.clear()  # a window stays open for days
+        site.disk.forget_vetted()  # a window stays open for days
         intent = [journal.Line(step.path, step.what_given(answers)) for step in allowed]
         journal.begin(site, plan.id, plan.action, answers.reason.strip(), intent)
         runner = _Runner(Context(site, plan.id, answers), len(allowed), progress, cancel or threading.Event())
@@ -128,11 +127,10 @@ class _Runner:
 
 def _remove_emptied(site: Site, folders: set[str]) -> None:
     """Only folders that we made. A run's folder in `processing/` goes with its lease."""
-    processing = site.folder(Stage.PROCESSING) + "/"
     for folder in sorted(folders, reverse=True):
-        if folder.startswith(processing) and run_of(folder + "/"):
+        if site.paths.stage_of(folder) is Stage.PROCESSING and from_run(folder):
             continue
-        while any(map(OUR_FOLDER.fullmatch, folder.split("/"))) and site.disk.remove_folder(folder):
+        while lies_in_ours(folder) and site.disk.remove_folder(folder):
             folder = parent(folder)
 
 

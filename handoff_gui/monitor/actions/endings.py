@@ -4,7 +4,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from handoff_gui.core.bundles.describe import describe
+from handoff_gui.core.bundles.describe import describe, look_inside
 from handoff_gui.core.bundles.grouping import Group
 from handoff_gui.core.bundles.item import Item
 from handoff_gui.core.bundles.moving import put_away, require_as_seen
@@ -12,11 +12,12 @@ from handoff_gui.core.bundles.reservations import home_of, require_free
 from handoff_gui.core.errors import Changed
 from handoff_gui.core.files.entry import Entry, Kind, is_within, join
 from handoff_gui.core.ledger.base import NEW, Event, KeyState
+from handoff_gui.core.ledger.homes import ledger_of
 from handoff_gui.core.recovery.finishing import conflict
 from handoff_gui.core.recovery.returning import send_back
 from handoff_gui.core.site.conventions import CHECKSUMS
-from handoff_gui.core.site.site import Site, Stage
-from handoff_gui.core.stages.survey import look_inside
+from handoff_gui.core.site.paths import Stage
+from handoff_gui.core.site.site import Site
 from handoff_gui.monitor.scan.archived_items import archived_items
 
 from .markers import with_marker
@@ -112,7 +113,7 @@ def plan_handled(targets: Targets) -> list[Step]:
     steps = []
     for item in targets.items(objection):
         key = item.manifest.idempotency_key
-        state = targets.site.ledger.state(key) if key else NEW
+        state = ledger_of(targets.site).state(key) if key else NEW
         start = state.unfinished
         if (
             start
@@ -135,7 +136,7 @@ def _handled(item: Item, state: KeyState, context: Context) -> str:
     if item.manifest.idempotency_key and not state.done:
         state = context.recovery.record(item, state, Event.DONE)
     if state.done and not state.done_elsewhere:
-        site.ledger.announce(state.done)
+        ledger_of(site).announce(state.done)
     context.emptied.update(part.folder for part in item.parts)
     return put_away(site, item, item.folder) if item.stage is Stage.ARCHIVE else context.finisher.archive(item)
 

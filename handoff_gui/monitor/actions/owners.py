@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from handoff_gui.core.bundles.item import Item, run_of
+from handoff_gui.core.bundles.item import Item
 from handoff_gui.core.errors import Changed, Denied, InUse, LeaseHeld, Missing, Unreadable
 from handoff_gui.core.files.entry import Kind, join, parent
 from handoff_gui.core.leases.fence import close_run, fence
@@ -12,7 +12,8 @@ from handoff_gui.core.leases.lease import Lease, LeaseState
 from handoff_gui.core.leases.named_lease import SUFFIX, NamedLease
 from handoff_gui.core.leases.retire import require_unchanged, retire
 from handoff_gui.core.site.conventions import WORKER_LEASE
-from handoff_gui.core.site.site import Site, Stage
+from handoff_gui.core.site.paths import Stage, run_of
+from handoff_gui.core.site.site import Site
 from handoff_gui.monitor.scan.snapshot import Snapshot
 
 from .plans import Context, Need

@@ -74,6 +74,6 @@ def _fresh_snapshot(site: Site, may_write: bool) -> Snapshot:
     scanner = Scanner(site)
     snapshot = scanner.scan()
     if may_write and any(lease.entry.modified > site.clock.now() + 5 for lease in snapshot.leases):
-        scanner.skew = site.server_time() - site.clock.now()
+        scanner.ask_the_server_for_its_time()
         return scanner.scan(thorough=False)
     return snapshot

@@ -1,5 +1,6 @@
 """A plan: what would move where, what is refused, and what the operator must still say."""
 
+import copy
 import threading
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from handoff_gui.core.bundles.unique_folders import UniqueFolder
 from handoff_gui.core.errors import HandoffError
 from handoff_gui.core.recovery.finishing import Finisher
 from handoff_gui.core.recovery.rulings import Choice, Recovery
+from handoff_gui.core.site.paths import new_action_name
 from handoff_gui.core.site.site import Site
 from handoff_gui.monitor.diagnosis.problems import Action
 
@@ -46,6 +48,7 @@ class Context:
         self.recovery = Recovery(site, action_id, self.who, answers.reason)
         self.finisher = Finisher(site, action_id)
         self.places = UniqueFolder(site, action_id)
+        self.restored_claims = UniqueFolder(site, new_action_name("restored"))
         self.emptied: set[str] = set()
         """Folders to remove at the end, if they are ours and empty."""
         self._once: dict[str, HandoffError | None] = {}
@@ -65,7 +68,7 @@ class Context:
                 except HandoffError as error:
                     self._once[name] = error
         if failed := self._once[name]:
-            raise type(failed)(str(failed))
+            raise copy.copy(failed)
 
 
 @dataclass(frozen=True)

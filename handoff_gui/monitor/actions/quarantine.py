@@ -4,17 +4,18 @@ import re
 from contextlib import suppress
 from functools import partial
 
-from handoff_gui.core.bundles.item import Item, SetAside, run_of
+from handoff_gui.core.bundles.item import Item, SetAside
 from handoff_gui.core.bundles.moving import put_away, require_as_seen
 from handoff_gui.core.bundles.reservations import enter
 from handoff_gui.core.errors import BadName, Denied, HandoffError
 from handoff_gui.core.files.entry import Kind, join, parent
 from handoff_gui.core.files.json_files import encode, write_time
-from handoff_gui.core.site.conventions import OUR_FOLDER, QUARANTINE_NOTE, RESERVATION
-from handoff_gui.core.site.site import Site, Stage
+from handoff_gui.core.site.conventions import QUARANTINE_NOTE, RESERVATION
+from handoff_gui.core.site.paths import Stage, lies_in_ours, run_of
+from handoff_gui.core.site.site import Site
 from handoff_gui.core.stages.splits import travelling
 from handoff_gui.monitor.diagnosis.checks import diagnose
-from handoff_gui.monitor.scan.snapshot import RESTORED, Snapshot
+from handoff_gui.monitor.scan.snapshot import Snapshot
 
 from .owners import owner_of
 from .plans import Context, Need, Step, refuse
@@ -134,28 +135,21 @@ def plan_restore(targets: Targets) -> list[Step]:
 def _origin(site: Site, item: Item) -> str | None:
     """None for a claim of ours: its run's folder is never made again."""
     origin = item.set_aside.origin if item.set_aside else ""
-    parts = origin.split("/")
-    stages = {
-        getattr(site.settings.folders, stage).lower() for stage in (Stage.INCOMING, Stage.PROCESSING, Stage.ERROR)
-    }
+    stage = site.paths.stage_of(origin)
     # The note lies on a share, so it is trusted only to name a place in one of the stages.
-    if (
-        len(parts) < 2
-        or parts[0].lower() not in stages
-        or re.search(r"[\\:\0]", parent(origin))
-        or {"", ".", ".."} & {*parts}
-    ):
+    is_plain = not (re.search(r"[\\:\0]", parent(origin)) or {"", ".", ".."} & {*origin.split("/")})
+    if not (is_plain and site.paths.below(origin)) or stage not in (Stage.INCOMING, Stage.PROCESSING, Stage.ERROR):
         return site.folder(Stage.INCOMING)
-    return None if run_of(origin) and parts[0].lower() == site.settings.folders.processing.lower() else parent(origin)
+    return None if run_of(origin) and stage is Stage.PROCESSING else parent(origin)
 
 
 def _restore(item: Item, folder: str | None, context: Context) -> str:
     site, leaving = context.site, travelling(item)
     if folder is None:
-        below = context.places.place([item.name, *(part.name for part in item.parts)])
-        folder = join(site.folder(Stage.PROCESSING), RESTORED + below.partition(".act-")[2])
+        names = [item.name, *(part.name for part in item.parts)]
+        folder = join(site.folder(Stage.PROCESSING), context.restored_claims.place(names))
     _require_no_link(site, folder)
-    if any(OUR_FOLDER.fullmatch(name) for name in folder.split("/")):
+    if lies_in_ours(folder):
         put_away(site, leaving, folder)
     else:
         enter(site, leaving, folder)
@@ -169,5 +163,5 @@ def _require_no_link(site: Site, folder: str) -> None:
     while folder:
         entry = site.disk.stat(folder)
         if entry and entry.kind is not Kind.FOLDER:
-            raise Denied(f"{site.disk.display(folder)} is a {entry.kind}, not a folder of this site.")
+            raise Denied.at(site.disk.display(folder), f"is a {entry.kind}, not a folder of this site")
         folder = parent(folder)

@@ -4,16 +4,17 @@ from dataclasses import replace
 from functools import partial
 
 from handoff_gui.core.basics.parallel import overlapped
-from handoff_gui.core.bundles.item import Item, run_of
+from handoff_gui.core.bundles.item import Item
 from handoff_gui.core.bundles.moving import require_as_seen
 from handoff_gui.core.bundles.verify import verify
 from handoff_gui.core.errors import Changed, HandoffError, LeaseHeld, Unreachable
-from handoff_gui.core.files.entry import is_within, join
+from handoff_gui.core.files.entry import join
 from handoff_gui.core.leases.fence import current_lease
 from handoff_gui.core.leases.lease import Lease, LeaseState
 from handoff_gui.core.ledger.base import NEW, KeyState
+from handoff_gui.core.ledger.homes import ledger_of
 from handoff_gui.core.recovery.rulings import Choice, Fate, Ruling, rule
-from handoff_gui.core.site.site import Stage
+from handoff_gui.core.site.paths import Stage, run_of
 from handoff_gui.core.stages.splits import archived_by_its_run
 from handoff_gui.monitor.diagnosis.incoming import starter_is_gone
 
@@ -63,7 +64,7 @@ def plan_reclaim(targets: Targets) -> list[Step]:
 
 def _is_for_reclaim(targets: Targets, lease: Lease) -> bool:
     """Under a folder, Reclaim means workers' leases and dead ones. A live lock on a whole job is not its business."""
-    in_processing = is_within(lease.path.lower(), targets.site.settings.folders.processing.lower())
+    in_processing = targets.site.paths.stage_of(lease.path) is Stage.PROCESSING
     return in_processing or lease in targets.named_leases or targets.snapshot.state(lease) is LeaseState.STALE
 
 
@@ -144,7 +145,7 @@ def _settle_key(item: Item, state: KeyState, context: Context) -> str:
     if not start:
         raise Changed(f"The key of {item.path} is no longer in doubt.")
     if done := context.recovery.decide(item, state, context.answers.in_doubt).done:
-        site.ledger.announce(done)
+        ledger_of(site).announce(done)
     return item.path
 
 

@@ -22,7 +22,8 @@ from handoff_gui.core.ledger.base import NEW, Event, KeyState, Record
 from handoff_gui.core.recovery.finishing import conflict
 from handoff_gui.core.recovery.returning import send_back
 from handoff_gui.core.site.conventions import CHECKSUMS, FAILURE_NOTE, QUARANTINE_NOTE
-from handoff_gui.core.site.site import Site, Stage
+from handoff_gui.core.site.paths import Stage
+from handoff_gui.core.site.site import Site
 from handoff_gui.monitor.diagnosis.arrivals import arrival_time
 from handoff_gui.monitor.words import exact
 
@@ -213,7 +214,7 @@ def _archived_copy(site: Site, done: Record | None) -> str | None:
     if done and done.claim and ".." not in done.claim.split("/") and (finished := seconds_of(done.at)):
         for shift in (0, 1, -1):
             day = datetime.fromtimestamp(finished) + timedelta(days=shift)
-            path = f"{site.folder(Stage.ARCHIVE)}/{day:%Y-%m-%d}/{done.claim.partition('/')[2]}"
+            path = f"{site.folder(Stage.ARCHIVE)}/{day:%Y-%m-%d}/{site.paths.below(done.claim)}"
             if "\\" not in path and site.disk.stat(path):
                 return path
     return None

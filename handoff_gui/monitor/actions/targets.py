@@ -12,7 +12,9 @@ from handoff_gui.core.errors import BadInput
 from handoff_gui.core.files.entry import join, parent, stem_of
 from handoff_gui.core.leases.lease import Lease
 from handoff_gui.core.ledger.base import KeyState
-from handoff_gui.core.site.site import Site, Stage
+from handoff_gui.core.ledger.homes import ledger_of
+from handoff_gui.core.site.paths import Stage
+from handoff_gui.core.site.site import Site
 from handoff_gui.monitor.scan.archive import Archived, ArchiveIndex, ArchiveView
 from handoff_gui.monitor.scan.snapshot import Snapshot
 
@@ -79,9 +81,9 @@ class Targets:
     @lazy
     def _folders(self) -> tuple[str, ...]:
         folders = []
-        archive = self.site.settings.folders.archive.lower()
+        paths = self.site.paths
         for path in self._named[2]:
-            if path.lower().startswith(archive + "/"):
+            if paths.stage_of(path) is Stage.ARCHIVE and not paths.is_stage(path):
                 self.refusals.append(refuse(path, "It is in the archive. Only Replay acts on archived bundles."))
             elif self._is_folder(path):
                 folders.append(path.lower() + "/" if path else "")
@@ -91,10 +93,9 @@ class Targets:
 
     def _is_folder(self, path: str) -> bool:
         prefix = path.lower() + "/"
-        stages = {getattr(self.site.settings.folders, stage).lower() for stage in Stage}
         if (
             not path
-            or path.lower() in stages
+            or self.site.paths.is_stage(path)
             or any(known.lower().startswith(prefix) for known in self.snapshot.by_path)
         ):
             return True
@@ -141,7 +142,7 @@ class Targets:
     def key_states(self, keys: Iterable[str | None]) -> dict[str, KeyState]:
         """What the ledger says now, asked once for each key."""
         distinct = list({key for key in keys if key})
-        return dict(zip(distinct, self.site.ledger.states(distinct), strict=True))
+        return dict(zip(distinct, ledger_of(self.site).states(distinct), strict=True))
 
     def book_name(self, item: Item) -> str:
         """Take the item's name in `incoming/` for this plan. Returns why that cannot be done, if it cannot."""

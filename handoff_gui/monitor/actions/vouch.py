@@ -18,7 +18,8 @@ from handoff_gui.core.errors import Denied, InUse
 from handoff_gui.core.files.entry import join
 from handoff_gui.core.files.excerpts import last_text
 from handoff_gui.core.files.json_files import encode, write_time
-from handoff_gui.core.site.site import Site, Stage
+from handoff_gui.core.site.paths import Stage
+from handoff_gui.core.site.site import Site
 from handoff_gui.monitor.words import duration, exact
 
 from .markers import marker_path
@@ -78,7 +79,7 @@ def _renew(item: Item, is_anothers: bool, context: Context) -> str:
     site, marker = context.site, item.marker
     assert marker
     if not item.is_folder and site.disk.is_held_open(item.path):
-        raise InUse(f"{item.path} is still being written: a program has it open.")
+        raise InUse.at(item.path, "is still being written: a program has it open")
     require_as_seen(site, item)
     if not is_anothers:
         with suppress(Denied):  # only its owner may date a file
@@ -114,7 +115,7 @@ def _mark(targets: Targets, item: Item, staged: Item | None, context: Context) -
     content = b"{}"
     if not item.is_folder:
         if site.disk.is_held_open(item.path):
-            raise InUse(f"{item.path} is still being written: a program has it open.")
+            raise InUse.at(item.path, "is still being written: a program has it open")
         size, digests = hash_file(site, item.path)
         markers = [other.outer_marker for other in islice(targets.snapshot.by_path.values(), 200)]
         sizes = {marker.size for marker in markers if marker}

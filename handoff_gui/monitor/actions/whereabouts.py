@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
 from handoff_gui.core.bundles.item import Item
-from handoff_gui.core.site.site import Stage
+from handoff_gui.core.site.paths import Stage
 from handoff_gui.monitor.scan.archive import ArchiveView
 from handoff_gui.monitor.scan.journal_reader import Journal
 from handoff_gui.monitor.scan.scanner import Scanner

@@ -8,9 +8,9 @@ from itertools import takewhile
 
 from handoff_gui.core.bundles.item import Item
 from handoff_gui.core.files.entry import arrival
+from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.site.schedule import deadlines_around, read_zone
 from handoff_gui.core.site.settings import Expected
-from handoff_gui.core.site.site import Stage
 from handoff_gui.monitor.scan.archive import ArchiveView
 from handoff_gui.monitor.scan.snapshot import Snapshot
 from handoff_gui.monitor.words import duration

@@ -5,7 +5,7 @@ from handoff_gui.core.files.excerpts import signature
 from handoff_gui.core.leases.lease import Lease, LeaseState
 from handoff_gui.core.recovery.rulings import Fate, fate_of
 from handoff_gui.core.site.conventions import RUN_NOTE
-from handoff_gui.core.site.site import Stage
+from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.stages.splits import Split
 from handoff_gui.monitor.scan.snapshot import Snapshot
 from handoff_gui.monitor.words import counted, duration

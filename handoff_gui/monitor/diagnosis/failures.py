@@ -2,7 +2,7 @@
 
 from handoff_gui.core.bundles.item import Item
 from handoff_gui.core.files.excerpts import signature
-from handoff_gui.core.site.site import Stage
+from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.stages.stage_items import StageItems
 from handoff_gui.monitor.scan.snapshot import Snapshot
 

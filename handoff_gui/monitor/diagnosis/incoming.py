@@ -4,15 +4,14 @@ from bisect import bisect_right
 from itertools import islice
 from operator import attrgetter
 
-from handoff_gui.core.bundles.item import Fault, Item, run_of
-from handoff_gui.core.files.entry import is_within
+from handoff_gui.core.bundles.item import Fault, Item
 from handoff_gui.core.files.excerpts import signature
 from handoff_gui.core.files.json_files import seconds_of
 from handoff_gui.core.leases.lease import LeaseState, lease_covering
 from handoff_gui.core.ledger.base import KeyState, Record
 from handoff_gui.core.site.conventions import RESERVATION
+from handoff_gui.core.site.paths import Stage, run_of
 from handoff_gui.core.site.schedule import window_opened
-from handoff_gui.core.site.site import Stage
 from handoff_gui.core.stages.stage_items import StageItems
 from handoff_gui.monitor.scan.snapshot import Snapshot
 from handoff_gui.monitor.words import duration
@@ -188,8 +187,9 @@ def _check_backlog(snapshot: Snapshot, unready: set[str], found: Findings) -> No
     if waiting.oldest_time > cutoff:
         return
     old = bisect_right(waiting.oldest_first, cutoff, key=attrgetter("touched"))
-    incoming = snapshot.settings.folders.incoming.lower()
-    locks = {cover for lease in snapshot.leases if is_within(cover := lease.covers.lower(), incoming)}
+    locks = {
+        lease.covers.lower() for lease in snapshot.leases if snapshot.paths.stage_of(lease.covers) is Stage.INCOMING
+    }
     if late := waiting.remembered(_late, old, unready, locks):
         first = next(item for item in waiting.oldest_first if item.path in late)
         waited = duration(snapshot.now - first.touched)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from handoff_gui.core.bundles.item import Item
-from handoff_gui.core.site.site import Stage
+from handoff_gui.core.site.paths import Stage, from_run, worker_of
 from handoff_gui.monitor.scan.archive import Archived
 from handoff_gui.monitor.scan.snapshot import Snapshot
 
@@ -38,7 +38,7 @@ def owner_name(snapshot: Snapshot, item: Item) -> str:
     if lease and (lease.owner_id or lease.host):
         return lease.owner_id or lease.owner
     if item.stage is Stage.PROCESSING:
-        return item.folder.partition("/")[2].partition("/")[0].rpartition(".run-")[0] or item.folder.partition("/")[2]
+        return worker_of(item.folder) or snapshot.paths.below(item.folder)
     return item.failure.worker if item.failure else ""
 
 
@@ -58,7 +58,7 @@ def search_archive(rows: Sequence[Archived], text: str, claims: Sequence[str] = 
     """By name, or by folder, which in ours holds the day and the worker. `claims` are those of a key of that name."""
     text = _wanted(text)
     folder, _, name = text.rpartition("/")
-    known = {claim.rpartition("/")[2]: claim.partition("/")[2] for claim in claims}
+    known = {claim.rpartition("/")[2]: from_run(claim) for claim in claims if from_run(claim)}
     folders = {each: text in each.lower() for each in {row.folder for row in rows}}
     return [
         row

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from handoff_gui.core.files.json_files import seconds_of
 from handoff_gui.core.site.journal import JournalEntry
-from handoff_gui.core.site.site import Stage
+from handoff_gui.core.site.paths import Stage
 from handoff_gui.monitor.scan.snapshot import Snapshot
 from handoff_gui.monitor.words import counted
 

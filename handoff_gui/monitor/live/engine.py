@@ -8,9 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from handoff_gui.core.errors import Cancelled, HandoffError, Unreachable
-from handoff_gui.core.files.entry import is_within
 from handoff_gui.core.site.journal import JournalEntry
-from handoff_gui.core.site.site import OWN_FOLDER, Site, Stage
+from handoff_gui.core.site.paths import OWN_FOLDER, Stage
+from handoff_gui.core.site.site import Site
 from handoff_gui.monitor.scan.archive import ArchiveIndex, ArchiveView
 from handoff_gui.monitor.scan.journal_reader import Journal
 from handoff_gui.monitor.scan.scanner import Scanner
@@ -129,11 +129,10 @@ class LiveSite:
 
     def _hint(self, folder: str) -> None:
         status = self.picture.status
-        top = folder.partition("/")[0].lower()
-        folders = status.snapshot.settings.folders if status else None
-        if folders and top == folders.archive.lower():
+        paths = status.snapshot.paths if status else None
+        if paths and paths.stage_of(folder) is Stage.ARCHIVE:
             self._background.prompt()
-        elif not (folders and top == folders.ledger.lower()) and not is_within(folder, f"{OWN_FOLDER}/leases"):
+        elif not (paths and paths.is_private(folder)):
             self._hinted.add(folder)
             self._scans.prompt()
 
@@ -169,9 +168,8 @@ class LiveSite:
 
     def _may_write(self) -> bool:
         site = self.site
-        incoming = site.layout.named(site.settings.folders.incoming)
-        records = site.layout.named(OWN_FOLDER)
-        return all(site.disk.may_write(found[0].name if found else "") for found in (incoming, records))
+        folders = site.layout.roots(Stage.INCOMING), site.layout.named(OWN_FOLDER)
+        return all(site.disk.may_write(found[0].path if found else "") for found in folders)
 
     def _look_behind(self, thorough: bool) -> None:
         """All that problems and leases must not wait for."""

@@ -69,8 +69,8 @@ class Watcher:
         if not wanted[""]:
             # Windows gets one watch on the root, as one lower down would block renaming what is above it.
             # Elsewhere each folder costs a watch, so the archive and the ledger go without.
-            names = [getattr(self._site.settings.folders, stage) for stage in WORKING_STAGES]
-            wanted |= {e.name: True for name in names for e in self._site.layout.named(name) if e.kind is Kind.FOLDER}
+            roots = [root for stage in WORKING_STAGES for root in self._site.layout.roots(stage)]
+            wanted |= {root.path: True for root in roots if root.kind is Kind.FOLDER}
         if after_outage or wanted != self._wanted:
             self._wanted, self._restart = wanted, True
             self._wake.set()

@@ -11,6 +11,7 @@ from handoff_gui.core.errors import HandoffError, Missing
 from handoff_gui.core.files.entry import Kind, parent
 from handoff_gui.core.files.excerpts import first_text, last_text
 from handoff_gui.core.files.json_files import seconds_of
+from handoff_gui.core.ledger.homes import ledger_of
 from handoff_gui.core.site.journal import JournalEntry
 from handoff_gui.core.site.site import Site
 from handoff_gui.monitor.live.activity import Happening
@@ -59,7 +60,7 @@ def read_details(site: Site, row: Item | Archived, journal: Sequence[JournalEntr
 
 def _add_ledger(site: Site, details: Details) -> None:
     if key := details.item.key:
-        state = site.ledger.state(key)
+        state = ledger_of(site).state(key)
         details.attempts = max(details.attempts, state.attempts)
         for record in filter(None, (*state.history, state.done_elsewhere)):
             what = f"{record.event}: {record.note}" if record.note else record.event.value

@@ -11,7 +11,8 @@ from handoff_gui import resources
 from handoff_gui.core.errors import BadInput
 from handoff_gui.core.files.json_files import read_time, seconds_of
 from handoff_gui.core.site.journal import JournalEntry
-from handoff_gui.core.site.site import Location, Site, Stage
+from handoff_gui.core.site.paths import Stage
+from handoff_gui.core.site.site import Location, Site
 from handoff_gui.monitor.live.activity import Happening, timeline
 from handoff_gui.monitor.scan.journal_reader import Journal
 from handoff_gui.monitor.status import Status
@@ -65,7 +66,7 @@ def write_report(site: Site, status: Status, output: Location, since: float, see
     try:
         path.write_bytes(content.encode("utf-8-sig" if render is _csv else "utf-8", "backslashreplace"))
     except OSError as error:
-        raise BadInput(f"Cannot write {path}: {error.strerror}.") from error
+        raise BadInput.about("write", str(path), f"{error.strerror}") from error
 
 
 def _events(

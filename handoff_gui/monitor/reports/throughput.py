@@ -7,7 +7,7 @@ from math import inf, nextafter
 from operator import attrgetter
 
 from handoff_gui.core.basics.stepwise import parts_of
-from handoff_gui.core.site.site import Stage
+from handoff_gui.core.site.paths import Stage
 from handoff_gui.monitor.diagnosis.arrivals import arrival_time
 from handoff_gui.monitor.scan.archive import finished_since
 from handoff_gui.monitor.status import Status

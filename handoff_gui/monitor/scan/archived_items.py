@@ -5,13 +5,13 @@ from contextlib import suppress
 from functools import partial
 
 from handoff_gui.core.basics.parallel import overlapped
-from handoff_gui.core.bundles.describe import describe
+from handoff_gui.core.bundles.describe import describe, look_inside
 from handoff_gui.core.bundles.grouping import Group, group
 from handoff_gui.core.bundles.item import Item
 from handoff_gui.core.errors import Missing
-from handoff_gui.core.files.entry import Entry, Kind, is_within, join, parent, stem_of
-from handoff_gui.core.site.site import Site, Stage
-from handoff_gui.core.stages.survey import look_inside
+from handoff_gui.core.files.entry import Entry, Kind, join, parent, stem_of
+from handoff_gui.core.site.paths import Stage
+from handoff_gui.core.site.site import Site
 
 from .archive import Archived
 
@@ -29,7 +29,7 @@ def archived_item(site: Site, row: Archived) -> Item:
 def archived_items(site: Site, paths: Sequence[str], listing: Callable[[str], list[Entry]] | None = None) -> list[Item]:
     """The archived bundles at these paths or beneath them, with their manifests read."""
     wanted = set(paths)
-    folders = {parent(path) for path in paths if parent(path)} | {path for path in paths if not parent(path)}
+    folders = {path if site.paths.is_stage(path) else parent(path) for path in paths}
     pending = sorted(folder for folder in folders if _leads_inside(site, folder))
     chosen: dict[str, tuple[str, Group]] = {}
     while pending:
@@ -64,7 +64,7 @@ def _namesakes(site: Site, name: str, folder: str) -> list[Entry]:
 
 def _leads_inside(site: Site, folder: str) -> bool:
     """Whether a path is in the archive, with no link on the way."""
-    if not is_within(folder.lower(), site.settings.folders.archive.lower()):
+    if site.paths.stage_of(folder) is not Stage.ARCHIVE:
         return False
     while folder:
         entry = site.disk.stat(folder)

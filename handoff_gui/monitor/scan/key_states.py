@@ -8,10 +8,11 @@ from concurrent.futures import Future, wait
 from handoff_gui.core.bundles.item import Item
 from handoff_gui.core.errors import HandoffError, LedgerDown
 from handoff_gui.core.ledger.base import KeyState
-from handoff_gui.core.ledger.homes import Homes, follow_home
+from handoff_gui.core.ledger.homes import Homes, follow_home, ledger_of
 from handoff_gui.core.ledger.migration import pending_move, require_no_lost_keys
 from handoff_gui.core.ledger.turns import OtherFolder
-from handoff_gui.core.site.site import Site, Stage
+from handoff_gui.core.site.paths import Stage
+from handoff_gui.core.site.site import Site
 
 Items = Mapping[Stage, Sequence[Item]]
 
@@ -69,7 +70,7 @@ class KeyStates:
         return [key for key in _keys_of(items) if key in due] if moved else [key for key in due if key]
 
     def _ask(self, keys: list[str], everything: bool) -> list[KeyState]:
-        ledger, homes = self.site.ledger, self._homes
+        ledger, homes = ledger_of(self.site), self._homes
         is_taking_up = everything and self.site.settings.ledger.url and not (homes.records or self.pending_move)
         if not (homes.current.url or is_taking_up):
             return ledger.states(keys)
@@ -88,7 +89,7 @@ class KeyStates:
             asked = time.monotonic()
             threading.Thread(target=ask, args=[answer], name="ledger", daemon=True).start()
             while wait([answer], 0.05).not_done and time.monotonic() - max(asked, ledger.last_answer) < patience:
-                self.site.disk.last_answer = time.monotonic()  # it is not the share that we wait for
+                self.site.disk.reset_silence()
             if answer.done():
                 self._unanswered = None
                 return answer.result()

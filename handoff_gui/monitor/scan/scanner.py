@@ -6,12 +6,15 @@ from contextlib import suppress
 from handoff_gui.core.basics.parallel import overlapped
 from handoff_gui.core.bundles.item import Fault, Item
 from handoff_gui.core.bundles.verify import Progress, Verdict, verify
+from handoff_gui.core.codes import Code
 from handoff_gui.core.errors import Denied, InUse, Missing, StorageError, Unreadable
 from handoff_gui.core.leases.lease import Lease, LeaseState
-from handoff_gui.core.site.site import OWN_FOLDER, Site, Stage
+from handoff_gui.core.site.paths import OWN_FOLDER, Stage, from_run
+from handoff_gui.core.site.site import Site
 from handoff_gui.core.stages.splits import Split, find_archived_half, find_splits
 from handoff_gui.core.stages.stage_items import StageItems
-from handoff_gui.core.stages.survey import Survey, Trouble
+from handoff_gui.core.stages.survey import Survey
+from handoff_gui.core.stages.walker import Trouble
 from handoff_gui.core.workers.obstacles import read_obstacles
 
 from .acknowledgements import Acknowledgement, Acknowledgements
@@ -58,7 +61,7 @@ class Scanner:
         if self._keys.error:
             troubles.append(Trouble(settings.folders.ledger, self._keys.error))
         claim_folders = {folder.path: folder.modified for folder in views[Stage.PROCESSING].folders}
-        runs = [modified for path, modified in claim_folders.items() if ".run-" in path]
+        runs = [modified for path, modified in claim_folders.items() if from_run(path)]
         has_records = bool(items[Stage.INCOMING] and site.layout.named(OWN_FOLDER))
         self.last = Snapshot(
             site.root,
@@ -79,6 +82,10 @@ class Scanner:
         )
         self._scanned_at = started
         return self.last
+
+    def ask_the_server_for_its_time(self) -> None:
+        """Unlike scanning, this writes to the site."""
+        self.skew = self.site.server_time() - self.site.clock.now()
 
     def _learn_skew(self, leases: list[Lease], started: float) -> None:
         """A lease that was written between two scans tells the server's time, without our writing anything."""
@@ -149,6 +156,6 @@ class Scanner:
             except (Missing, InUse):
                 pass  # it has been claimed, or is about to be
             except (Denied, Unreadable) as error:
-                self._verdicts[item.path] = item, Verdict(Fault("unreachable", str(error).rstrip(".")))
+                self._verdicts[item.path] = item, Verdict(Fault(Code.UNREACHABLE, str(error).rstrip(".")))
 
         overlapped(attempt, [item for item in items if item.payload and not (item.temp or item.fault)], threads=8)

@@ -8,19 +8,16 @@ from handoff_gui.core.bundles.item import Fault, Item
 from handoff_gui.core.bundles.readiness import early_marker
 from handoff_gui.core.leases.lease import Lease, LeaseState, lease_covering
 from handoff_gui.core.ledger.base import NEW, KeyState
-from handoff_gui.core.site.conventions import OUR_FOLDER
+from handoff_gui.core.site.paths import Paths, Stage, is_our_name
 from handoff_gui.core.site.settings import Settings
-from handoff_gui.core.site.site import Stage
 from handoff_gui.core.stages.splits import Split
 from handoff_gui.core.stages.stage_items import StageItems
-from handoff_gui.core.stages.survey import Trouble
+from handoff_gui.core.stages.walker import Trouble
 from handoff_gui.core.workers.obstacles import Obstacle
 
 from .acknowledgements import Acknowledgement
 
 WORKING_STAGES = (Stage.INCOMING, Stage.PROCESSING, Stage.ERROR, Stage.QUARANTINE)
-RESTORED = "restored.act-"
-"""Begins the name of a folder in `processing/` that holds restored claims, and so has no owner."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +46,10 @@ class Snapshot:
     @cached_property
     def by_path(self) -> dict[str, Item]:
         return {item.path: item for items in self.items.values() for item in items}
+
+    @cached_property
+    def paths(self) -> Paths:
+        return Paths(self.settings.folders)
 
     def item_at(self, path: str) -> Item | None:
         """For a few paths: unlike `by_path`, it costs a new snapshot nothing where the items are as they were."""
@@ -103,7 +104,7 @@ class Snapshot:
 
     def has_no_owner(self, item: Item) -> bool:
         """Whether the folder itself proves that, for an item that no lease covers."""
-        return item.run is not None or bool(OUR_FOLDER.fullmatch(item.path.split("/")[1]))
+        return item.run is not None or is_our_name(self.paths.first_below(item.path))
 
     @cached_property
     def counts(self) -> dict[Stage, int]:

@@ -16,6 +16,7 @@ from handoff_gui.core.files.json_files import write_time
 from handoff_gui.core.leases.named_lease import NamedLease
 from handoff_gui.core.leases.worker_lease import Run
 from handoff_gui.core.ledger.base import NEW, Event, Record
+from handoff_gui.core.ledger.homes import ledger_of
 from handoff_gui.core.senders.publisher import publishing
 from handoff_gui.core.site.settings import FILE_NAME
 from handoff_gui.core.site.site import Site
@@ -132,7 +133,7 @@ class Demo:
         run.open()
         started, *_ = [item for waiting in list_ready(site) if (item := claim(run, waiting))]
         start = Record(Event.STARTED, started.key or "", write_time(time.time()), str(run), started.path)
-        site.ledger.append(NEW, start)
+        ledger_of(site).append(NEW, start)
         NamedLease(site, "nightly-export", "export-job").acquire()
         for lease in (run.lease_path, "nightly-export.lock.json", site.own_path("leases/nightly-export/1.json")):
             os.utime(site.disk.locate(lease), (site.clock.now(),) * 2)

@@ -11,8 +11,9 @@ from handoff_gui.core.bundles.grouping import Group, folder_marker, group
 from handoff_gui.core.errors import BadInput, Denied, Missing
 from handoff_gui.core.files.entry import Entry, Kind
 from handoff_gui.core.site.conventions import Conventions
+from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.site.settings import Files
-from handoff_gui.core.site.site import Site, Stage
+from handoff_gui.core.site.site import Site
 
 from .settings_text import with_proposal
 

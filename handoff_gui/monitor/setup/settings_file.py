@@ -31,11 +31,9 @@ class SettingsFile:
 
 
 def load(site: Site) -> SettingsFile:
-    own = None if site.settings_file else next((e for e in site.disk.list("") if e.name.lower() == FILE_NAME), None)
-    if own:
-        return SettingsFile(site.disk.read(own.name), own.name)
-    local = site.settings_file or site.spare_settings_file
-    return SettingsFile(Path(local).read_bytes(), local=local) if os.path.isfile(local) else SettingsFile(None)
+    if not (source := site.find_settings(site.disk.list(""))):
+        return SettingsFile(None)
+    return SettingsFile(source.disk.read(source.entry.name), source.entry.name, source.local)
 
 
 def _check(text: str) -> Settings:
@@ -64,9 +62,9 @@ def save(site: Site, text: str, seen: SettingsFile, locally: bool = False) -> st
             os.makedirs(os.path.dirname(local), exist_ok=True)
             Path(local).write_bytes(content)
         except OSError as error:
-            raise BadInput(f"Cannot write {local}: {error.strerror}.") from error
+            raise BadInput.about("write", local, f"{error.strerror}") from error
         return local
-    changed = Changed(f"{site.disk.display(seen.name)} has been changed by someone else. Open it again.")
+    changed = Changed.at(site.disk.display(seen.name), "has been changed by someone else. Open it again")
     if seen.content is None:
         try:
             site.disk.create(seen.name, content, durable=True)

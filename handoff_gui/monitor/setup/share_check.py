@@ -12,7 +12,8 @@ from typing import Literal
 from handoff_gui.core.basics.environment import unique_token
 from handoff_gui.core.errors import HandoffError, NameTaken, Unreachable
 from handoff_gui.core.files.entry import Kind, join
-from handoff_gui.core.site.site import Site, Stage
+from handoff_gui.core.site.paths import Stage
+from handoff_gui.core.site.site import Site
 from handoff_gui.monitor.diagnosis.claims import CLOCK_TOLERANCE
 from handoff_gui.monitor.words import duration, size
 
@@ -117,18 +118,17 @@ class _Trial:
     def stages(self) -> Answer:
         # An empty folder with a temp name, which no worker of any make would pick up.
         self.disk.make_folder(place := join(self.folder, "traveller"))
-        names = [getattr(self.site.settings.folders, role) for role in (*Stage, "ledger")]
-        present = [entry for name in names for entry in self.site.layout.named(name)]
+        present = [root for role in (*Stage, "ledger") for root in self.site.layout.roots(role)]
         for stage in present:
             if stage.kind is not Kind.FOLDER:
                 return (
                     "failed",
-                    f"{stage.name} is a {stage.kind}, not a folder of this site, so nothing is moved there.",
+                    f"{stage.path} is a {stage.kind}, not a folder of this site, so nothing is moved there.",
                 )
-            self._visited.append(target := join(stage.name, self.folder))
+            self._visited.append(target := join(stage.path, self.folder))
             self.disk.move(place, target)
             place = target
-        tried = ", ".join(stage.name for stage in present)
+        tried = ", ".join(stage.path for stage in present)
         return (
             "ok",
             f"A rename reaches each of {tried}: one volume, and writable." if tried else "There are no stages yet.",

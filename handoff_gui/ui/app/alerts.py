@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QSystemTrayIcon
 
 from handoff_gui.core.errors import NotASite
-from handoff_gui.core.site.site import Stage
+from handoff_gui.core.site.paths import Stage
 from handoff_gui.monitor.diagnosis.problems import Severity
 from handoff_gui.ui.common import theme
 from handoff_gui.ui.common.widgets import translate

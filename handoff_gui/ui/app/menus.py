@@ -9,7 +9,7 @@ from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QMenu, QMessageBox, QToolButton
 
 from handoff_gui import __version__
-from handoff_gui.core.site.site import Stage
+from handoff_gui.core.site.paths import Stage
 from handoff_gui.monitor.diagnosis.problems import Action
 from handoff_gui.ui.common import theme
 from handoff_gui.ui.common.commands import commands

@@ -6,7 +6,7 @@ from functools import cache
 
 from handoff_gui.core.bundles.item import Item
 from handoff_gui.core.leases.lease import Lease
-from handoff_gui.core.site.site import Stage
+from handoff_gui.core.site.paths import Stage
 from handoff_gui.monitor.diagnosis.problems import Action
 from handoff_gui.monitor.scan.archive import Archived
 

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QWidget
 from handoff_gui.core.bundles.item import Item
 from handoff_gui.core.bundles.verify import Progress
 from handoff_gui.core.errors import HandoffError
+from handoff_gui.core.site.paths import Stage
 from handoff_gui.monitor.actions import Action, Answers, Plan, Result, apply, plan
 from handoff_gui.monitor.actions.whereabouts import follow
 from handoff_gui.monitor.live.engine import LiveSite
@@ -139,8 +140,12 @@ class Acting(QObject):
             words = self.tr("Retry the other {count}…").format(count=f"{len(rest):,}")
             offers.insert(0, (words, partial(self.start, Action.RETRY, rest, None)))
         self._banner.tell("ok" if not refused else "warning" if done else "critical", message, offers)
-        incoming = self._live.site.settings.folders.incoming.lower() + "/"
-        items = [each.step.item for each in done if each.step.item and each.target.lower().startswith(incoming)]
+        stage_of = self._live.site.paths.stage_of
+        items = [
+            each.step.item
+            for each in done
+            if each.step.item and each.target and stage_of(each.target) is Stage.INCOMING
+        ]
         if items and result.action is not Action.RESTORE:
             self._requeued = _Requeued(message, items, since, time.monotonic())
         self._ended()

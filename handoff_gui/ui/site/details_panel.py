@@ -186,4 +186,4 @@ def _open_file_manager(path: str, folder: str) -> None:
         else:
             subprocess.run(["open" if sys.platform == "darwin" else "xdg-open", folder], check=False)
     except OSError as error:
-        raise HandoffError(f"Cannot show {folder}: no file manager starts ({error.strerror}).") from error
+        raise HandoffError.about("show", folder, f"no file manager starts ({error.strerror})") from error

@@ -10,8 +10,8 @@ from handoff_gui.core.bundles.verify import Verdict
 from handoff_gui.core.files.json_files import seconds_of, to_text
 from handoff_gui.core.leases.lease import Lease
 from handoff_gui.core.site.conventions import OUTPUT
+from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.site.settings import JobSettings
-from handoff_gui.core.site.site import Stage
 from handoff_gui.monitor.diagnosis.problems import Cause
 from handoff_gui.monitor.reports.details import Details
 from handoff_gui.monitor.words import exact, printable

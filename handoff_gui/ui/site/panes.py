@@ -6,7 +6,7 @@ from operator import attrgetter
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView, QSplitter, QToolButton, QWidget
 
-from handoff_gui.core.site.site import Stage
+from handoff_gui.core.site.paths import Stage
 from handoff_gui.ui.common.preferences import Preferences
 from handoff_gui.ui.common.widgets import Card, Line, column, row
 from handoff_gui.ui.tables.columns import activity_columns, lease_columns, stage_columns
@@ -109,9 +109,8 @@ class Panes(QWidget):
 
     def _label_stage(self, stage: Stage, arranged: Arrangement) -> None:
         table, status = self.stages[stage], arranged.shown.status
-        folder = getattr(status.snapshot.settings.folders, stage).lower()
         troubles = (*status.snapshot.troubles, *(status.archive.troubles if status.archive else ()))
-        trouble = next((each for each in troubles if each.path.partition("/")[0].lower() == folder), None)
+        trouble = next((each for each in troubles if status.snapshot.paths.stage_of(each.path) is stage), None)
         if stage is Stage.ARCHIVE and not status.archive:
             self._title(table, None)
             return

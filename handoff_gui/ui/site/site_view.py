@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QWidget
 from handoff_gui.core.errors import BadInput, HandoffError, NotASite
 from handoff_gui.core.ledger.approving import unapproved
 from handoff_gui.core.ledger.base import Record
+from handoff_gui.core.ledger.homes import ledger_of
 from handoff_gui.core.site.approvals import Request, grant
 from handoff_gui.core.site.site import Site
 from handoff_gui.monitor.diagnosis.problems import Action, Cause
@@ -90,7 +91,7 @@ class SiteView(QWidget):
             self.panes.attention.deselect()
             # No archived manifest is read, so the ledger says where a key's bundles went.
             self._key_search.submit(
-                lambda: self.site.ledger.state(key).history, partial(self._found_key, key), lambda _: None
+                lambda: ledger_of(self.site).state(key).history, partial(self._found_key, key), lambda _: None
             )
         self._arrange()
 

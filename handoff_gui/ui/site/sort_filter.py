@@ -8,7 +8,7 @@ from typing import Any
 
 from handoff_gui.core.basics.stepwise import sorted_stepwise
 from handoff_gui.core.leases.lease import Lease
-from handoff_gui.core.site.site import Stage
+from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.stages.stage_items import StageItems
 from handoff_gui.monitor.diagnosis.states import search_archive, search_items
 from handoff_gui.monitor.live.activity import Happening, timeline

@@ -7,7 +7,7 @@ from typing import Any
 
 from handoff_gui.core.bundles.item import Item
 from handoff_gui.core.leases.lease import Lease, LeaseState
-from handoff_gui.core.site.site import Stage
+from handoff_gui.core.site.paths import Stage
 from handoff_gui.monitor.diagnosis.failures import cause_of
 from handoff_gui.monitor.diagnosis.states import owner_name
 from handoff_gui.monitor.live.activity import Happening

@@ -170,3 +170,13 @@ def test_a_finished_bundle_reaches_the_archive_while_its_folders_are_moved_away(
     runs = []
     work(site, runs.append, drain=True)
     assert (len(runs), folder.names("archive"), folder.files("incoming")) == (1, ["a.csv"], [])
+
+
+@pytest.mark.parametrize("action", ["retry", "quarantine"])
+def test_a_failed_bundle_with_a_note_leaves_its_neighbours_in_error(folder, action):
+    for name in ("a.csv", "b.csv"):
+        folder.put(f"incoming/{name}")
+        folder.put(f"incoming/{name}.done", b"")
+    folder.drain(then(edit, HandlerFailed("no database")))
+    assert folder.act(action, folder.find("error", "a.csv")).done
+    assert [path.rpartition("/")[2] for path in folder.status().problems[0].paths] == ["b.csv"]

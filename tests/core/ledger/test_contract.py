@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from handoff_gui.core import migrate
 from handoff_gui.core.ledger.base import NEW, Event, Record, digest_of
+from handoff_gui.core.ledger.homes import ledger_of
 from handoff_gui.monitor.actions import Answers, Choice, apply
 from tests.benchmarks.ledgers import contend
 from tests.databases import HOMES, on
@@ -28,18 +29,18 @@ KEYS = [
 
 
 def test_a_key_keeps_its_records_in_order(ready):
-    ledger, state = ready.site().ledger, NEW
+    ledger, state = ledger_of(ready.site()), NEW
     assert ledger.state("k") == NEW
     for event in (Event.STARTED, Event.FAILED, Event.STARTED, Event.DONE, Event.REOPENED):
         record = Record(event, "k", note="two\nlines\u2028é")
         assert ledger.append(state, record)
         state = state.after(record)
-        assert ready.site().ledger.state("k") == state
+        assert ledger_of(ready.site()).state("k") == state
     assert (state.attempts, state.done, state.unfinished) == (2, None, None)
 
 
 def test_different_keys_are_never_confused(ready):
-    ledger = ready.site().ledger
+    ledger = ledger_of(ready.site())
     for key in KEYS:
         assert ledger.state(key) == NEW
         done = Record(Event.DONE, key)
@@ -50,14 +51,14 @@ def test_different_keys_are_never_confused(ready):
 
 
 def test_many_keys_are_answered_in_order(ready):
-    ledger, keys = ready.site().ledger, [str(number) for number in range(1201)]
+    ledger, keys = ledger_of(ready.site()), [str(number) for number in range(1201)]
     for key in keys[::100]:
         ledger.append(NEW, Record(Event.DONE, key))
     assert [key for key, state in zip(keys, ledger.states(keys), strict=True) if state.done] == keys[::100]
 
 
 def test_of_eight_rivals_who_saw_one_state_one_wins(ready):
-    ledgers, together = [ready.site().ledger for _ in range(8)], threading.Barrier(8)
+    ledgers, together = [ledger_of(ready.site()) for _ in range(8)], threading.Barrier(8)
 
     def rival(number):
         seen = ledgers[number].state("k")

@@ -8,6 +8,7 @@ import pytest
 
 from handoff_gui.core import BadInput, LeaseHeld, StorageError, migrate
 from handoff_gui.core.ledger.base import NEW, Event, Record
+from handoff_gui.core.ledger.homes import ledger_of
 from handoff_gui.monitor.actions import Answers, apply
 from tests.databases import approved, on, sql
 from tests.faults.taps import Died, Dying
@@ -35,7 +36,7 @@ def test_a_new_site_takes_up_its_ledger_by_itself_however_many_workers_start_at_
 def test_workers_refuse_to_start_until_the_keys_are_carried_over(folder, ledger_url):
     resend(folder, "ours")
     folder.put("ledger/theirs.processed", "")
-    folder.site().ledger.append(NEW, Record(Event.STARTED, "doubtful"))
+    ledger_of(folder.site()).append(NEW, Record(Event.STARTED, "doubtful"))
     folder.use_ledger(ledger_url)
     with pytest.raises(BadInput, match="handoff migrate"):
         folder.drain()

@@ -8,6 +8,7 @@ from contextlib import suppress
 import pytest
 
 from handoff_gui.core import BadInput, LeaseLost
+from handoff_gui.core.ledger.homes import ledger_of
 from tests.databases import CONTROL, needs_control, on, server_down, sql
 from tests.faults.order_load import load_under_fire
 from tests.sites import HOUR
@@ -30,7 +31,7 @@ def insert(job):
 def test_the_writes_are_unseen_until_the_key_is_done(ready, rows):
     def handler(job):
         insert(job)
-        assert (rows(), ready.site().ledger.state("k").done) == ([], None)
+        assert (rows(), ledger_of(ready.site()).state("k").done) == ([], None)
 
     ready.drain(handler, transactional=True)
     assert (rows(), ready.names("archive")) == (["try 1"], ["a.csv"])

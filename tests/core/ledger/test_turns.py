@@ -9,6 +9,7 @@ import pytest
 from handoff_gui.core import BadInput, LeaseHeld, migrate, work
 from handoff_gui.core.basics.environment import Identity
 from handoff_gui.core.ledger import turns
+from handoff_gui.core.ledger.homes import ledger_of
 from handoff_gui.core.ledger.turns import OtherFolder, Turns
 from tests.core.ledger.test_migration import resend
 from tests.databases import on, sql
@@ -61,7 +62,7 @@ def test_an_operator_on_a_copy_cannot_mark_a_key_done(used):
     used.fail("a.csv")
     result = handoff("handled", copy_of(used), "error", "--reason", "only a test", "--yes")
     assert result.returncode and "--separate" in result.stdout + result.stderr
-    assert not used.site().ledger.state("key-a.csv").done
+    assert not ledger_of(used.site()).state("key-a.csv").done
 
 
 def test_a_perfect_copy_is_refused_once_the_original_has_written(used, perfect_copies):

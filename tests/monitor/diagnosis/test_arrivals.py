@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 from handoff_gui.core.site.schedule import deadlines_around, read_zone, window_opened
-from handoff_gui.core.site.settings import Expected, Job, Settings
+from handoff_gui.core.site.settings import Expected, JobSettings, Settings
 from handoff_gui.monitor.diagnosis.checks import diagnose
 from handoff_gui.monitor.scan.archive import Archived, ArchiveView
 from handoff_gui.monitor.scan.snapshot import Snapshot
@@ -93,7 +93,7 @@ def test_a_run_window_spans_midnight_and_a_clock_change(now, opened):
 def test_backlog_is_an_alarm_only_once_the_job_has_had_time_to_run(folder, now, expected):
     folder.bundle("incoming/a.csv")
     items = folder.status().snapshot.items
-    settings = Settings(job=Job(run_window="22:00-06:00", time_zone="UTC"))
+    settings = Settings(job=JobSettings(run_window="22:00-06:00", time_zone="UTC"))
     assert [
         problem.code for problem in diagnose(Snapshot("site", at(f"2099-01-01T{now}Z"), settings, items))
     ] == expected

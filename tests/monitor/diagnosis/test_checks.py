@@ -1,7 +1,7 @@
 import pytest
 
 from handoff_gui.core.errors import NotASite, Unreachable
-from handoff_gui.monitor.diagnosis.failures import signature
+from handoff_gui.core.files.excerpts import signature
 from handoff_gui.monitor.diagnosis.problems import SEVERITIES
 from handoff_gui.monitor.scan.acknowledgements import acknowledge
 from handoff_gui.monitor.scan.scanner import Scanner

@@ -11,6 +11,7 @@ from hypothesis import strategies as some
 
 from handoff_gui.core.basics import stepwise
 from handoff_gui.core.ledger.base import NEW, Event, Record
+from handoff_gui.core.ledger.homes import ledger_of
 from handoff_gui.monitor.scan.archive import ArchiveIndex
 from handoff_gui.monitor.scan.archived_items import archived_item, archived_items
 from handoff_gui.monitor.scan.scanner import Scanner
@@ -33,7 +34,7 @@ def test_the_archive_stays_whole_and_in_order_as_its_folders_change(folder):
             shutil.rmtree(folder / place, ignore_errors=True)
         else:
             folder.bundle(f"{place}/{number}.csv")
-        index.site.reload()
+        site.reload()
         kept, fresh = index.scan(), ArchiveIndex(folder.site()).scan()
         assert (kept.count, len(kept.rows), set(kept.rows)) == (fresh.count, fresh.count, set(fresh.rows))
         assert [row.finished for row in kept.rows] == sorted((row.finished for row in fresh.rows), reverse=True)
@@ -104,7 +105,7 @@ def test_many_keys_get_the_answers_that_each_would_whether_the_ledger_is_listed_
     keys = [*(f"key-{number}" for number in range(100)), "Upper", "upper", "Größe", "x/1", "ours"]
     for name in ("key-7", "KEY-8", "Upper", "Größe", *range(others)):
         folder.put(f"ledger/{name}.processed", b"")
-    ledger = folder.site().ledger
+    ledger = ledger_of(folder.site())
     ledger.append(NEW, Record(Event.STARTED, "ours"))
     expected = [ledger.state(key) for key in keys]
     assert (ledger.states(keys), ledger.states(keys)) == (expected, expected)

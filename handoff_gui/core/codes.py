@@ -1,0 +1,30 @@
+"""The code of each kind of problem. Programs rely on them, so none ever changes."""
+
+from enum import StrEnum
+
+
+class Code(StrEnum):
+    UNREACHABLE = "unreachable"
+    LEDGER_CHANGED = "ledger-changed"
+    STALE_LEASE = "stale-lease"
+    ABANDONED_CLAIM = "abandoned-claim"
+    IN_DOUBT = "in-doubt"
+    STALLED = "stalled"
+    MISSING_ARRIVAL = "missing-arrival"
+    FAILED = "failed"
+    KEY_CONFLICT = "key-conflict"
+    SPLIT_BUNDLE = "split-bundle"
+    BAD_MANIFEST = "bad-manifest"
+    SIZE_MISMATCH = "size-mismatch"
+    HASH_MISMATCH = "hash-mismatch"
+    COUNT_MISMATCH = "count-mismatch"
+    NOT_A_FILE = "not-a-file"
+    BACKLOG = "backlog"
+    OWNERLESS_LOCK = "ownerless-lock"
+    MISSING_MARKER = "missing-marker"
+    EARLY_MARKER = "early-marker"
+    MISSING_PAYLOAD = "missing-payload"
+    ABANDONED_TEMP = "abandoned-temp"
+    ARRIVAL_DUE = "arrival-due"
+    CLOCK_SKEW = "clock-skew"
+    DUPLICATE = "duplicate"

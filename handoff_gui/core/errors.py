@@ -88,6 +88,10 @@ class Changed(HandoffError):
     """An item is no longer what the caller saw."""
 
 
+class NotWhole(HandoffError):
+    """A bundle has a marker, but something says that its sender has not finished."""
+
+
 class ReadOnly(HandoffError):
     """The settings forbid operators' actions."""
 

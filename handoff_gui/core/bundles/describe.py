@@ -10,12 +10,12 @@ from handoff_gui.core.files.disk import Disk
 from handoff_gui.core.files.entry import Entry, Kind, join
 from handoff_gui.core.files.excerpts import last_text, telling_line
 from handoff_gui.core.files.json_files import decode
-from handoff_gui.core.site.conventions import FAILURE_NOTE, QUARANTINE_NOTE, REPORTS, RUN_NOTE
+from handoff_gui.core.site.conventions import FAILURE_NOTE, QUARANTINE_NOTE, REPORTS, RUN_NOTE, RUNNING_NOTE
 from handoff_gui.core.site.paths import Stage, is_our_name
 from handoff_gui.core.site.site import Site
 
 from .grouping import Group, folder_marker
-from .item import Failure, Fault, Item, SetAside
+from .item import Failure, Fault, Item, RunNote, SetAside
 from .manifest import PLAIN, Manifest, member_path, parse_manifest
 from .outputs import read_run_note
 from .readiness import can_prove, early_marker, is_early, last_write, unfinished_member
@@ -135,9 +135,14 @@ def _odd_entry(entries: list[Entry]) -> Fault | None:
 
 
 def _with_notes(site: Site, item: Item) -> Item:
-    if (entry := item.companion(RUN_NOTE)) and (note := read_run_note(site, entry)):
-        # The handler may have taken the manifest away.
-        key = note.key or item.manifest.idempotency_key
+    entry = item.companion(RUN_NOTE)
+    note = entry and read_run_note(site, entry)
+    if entry and entry.name == RUNNING_NOTE and not note:  # cut off, and so before its handler started
+        note = RunNote(item.path)
+    if note:
+        if item.payload and not note.payload and (item.size, item.written) != (note.size, note.written):
+            note = replace(note, payload="changed")
+        key = note.key or item.manifest.idempotency_key  # the handler may have taken the manifest away
         item = replace(item, run_note=note, manifest=replace(item.manifest, idempotency_key=key))
     if item.stage not in (Stage.ERROR, Stage.QUARANTINE):
         return item

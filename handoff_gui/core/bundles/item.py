@@ -48,6 +48,9 @@ class RunNote(Struct, frozen=True, rename="camel", omit_defaults=True):
     claim: str
     key: str | None = None
     parts: tuple[str, ...] = ()
+    size: int = 0
+    written: float = 0.0
+    """The payload's size and last write, as its handler got it."""
     payload: Literal["", "changed", "removed"] = ""
     stopped: str = ""
     """How the handler was stopped, if it was."""
@@ -105,6 +108,11 @@ class Item(Struct, frozen=True, gc=False):
     def is_bundle(self) -> bool:
         """Whether it has a payload, or had one until its handler removed it."""
         return not self.temp and (self.payload is not None or self.run_note is not None)
+
+    @property
+    def was_edited(self) -> bool:
+        """Whether its payload changed while its handler ran."""
+        return self.run_note is not None and self.run_note.payload == "changed"
 
     @property
     def claim(self) -> str:

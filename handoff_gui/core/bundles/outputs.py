@@ -1,6 +1,6 @@
 """What a handler leaves beside its payload.
 
-A worker's folder holds one bundle at a time. While that bundle's run note is there, all else is its output.
+A worker's folder holds one bundle at a time. While the running note is there, all else is its output.
 """
 
 from collections.abc import Iterable
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from handoff_gui.core.basics.environment import unique_token
 from handoff_gui.core.errors import Denied, InUse, Missing, NameTaken, Unreadable
+from handoff_gui.core.files.disk import Disk
 from handoff_gui.core.files.entry import Entry, Kind, join
 from handoff_gui.core.files.json_files import decode
 from handoff_gui.core.site.conventions import (
@@ -17,11 +18,13 @@ from handoff_gui.core.site.conventions import (
     OUTPUT,
     RETIRED_LEASE,
     RUN_NOTE,
+    RUNNING_NOTE,
     WORKER_LEASE,
 )
-from handoff_gui.core.site.paths import Stage, is_our_name, run_of
+from handoff_gui.core.site.paths import is_our_name, run_of
 from handoff_gui.core.site.site import Site
 
+from .grouping import Group, Grouped, group
 from .item import Item, RunNote
 
 
@@ -33,7 +36,7 @@ def read_run_note(site: Site, entry: Entry) -> RunNote | None:
 
 
 def outputs_among(site: Site, entries: Iterable[Entry], name: str, parts: Iterable[str]) -> list[Entry]:
-    own = {name, name + RUN_NOTE, name + OUTPUT, WORKER_LEASE, RETIRED_LEASE, *parts}
+    own = {name, name + RUN_NOTE, name + OUTPUT, RUNNING_NOTE, WORKER_LEASE, RETIRED_LEASE, *parts}
     return [
         entry
         for entry in entries
@@ -41,29 +44,49 @@ def outputs_among(site: Site, entries: Iterable[Entry], name: str, parts: Iterab
     ]
 
 
-def without_outputs(site: Site, entries: list[Entry]) -> list[Entry]:
-    """A listing of a folder in `processing/`, with only what may be a bundle, a lease or a folder of ours."""
-    notes = [entry for entry in entries if entry.name.endswith(RUN_NOTE) and run_of(entry.path)]
-    if not notes:
-        return entries
-    first = min(notes, key=lambda note: note.changed)  # a later one was unpacked
-    name, note = first.name.removesuffix(RUN_NOTE), None
+def group_claims(site: Site, entries: list[Entry]) -> Grouped:
+    """Group a folder in `processing/`, leaving out what a handler has written there."""
+    running = next((entry for entry in entries if entry.name == RUNNING_NOTE and run_of(entry.path)), None)
+    note = None
     with suppress(Missing):
-        note = read_run_note(site, first)
-    outputs = set(outputs_among(site, entries, name, note.parts if note else [site.conventions.marker_for(name)]))
-    return [entry for entry in entries if entry not in outputs]
+        note = running and read_run_note(site, running)
+    if not (running and note):
+        return group(entries, site.conventions)
+    name = note.claim.rpartition("/")[2]
+    hidden = {running, *outputs_among(site, entries, name, note.parts)}
+    grouped = group([entry for entry in entries if entry not in hidden], site.conventions)
+    # With its payload gone, a marker or a checksum may be grouped under another name.
+    found = {part.name: part for part in entries if part not in hidden}
+    marker = next((each.marker for each in grouped.groups if each.marker), None)
+    companions = [found[part] for part in (*note.parts, name + OUTPUT) if part in found and part != name]
+    grouped.groups = [Group(name, found.get(name), marker, (*(part for part in companions if part != marker), running))]
+    grouped.folders = [folder for folder in grouped.folders if is_our_name(folder.name)]
+    return grouped
 
 
 def gather(site: Site, item: Item) -> Item:
-    """For a claim that is about to move: its outputs, which are no longer such once its note has left."""
-    note = item.companion(RUN_NOTE)
-    if not (note and run_of(note.path) and site.paths.stage_of(note.path) is Stage.PROCESSING):
+    """For a claim that is about to move. Its outputs and its note become companions, which are named after it."""
+    if not (running := item.companion(RUNNING_NOTE)):
         return item
-    entries = site.disk.list(note.folder, details=False)
-    if not any(entry.name == note.name for entry in entries):
-        return item
+    entries = site.disk.list(running.folder, details=False)
+    others = tuple(part for part in item.companions if part is not running)
+    if not any(entry.name == RUNNING_NOTE for entry in entries):  # an earlier try got this far
+        named = (entry for entry in entries if entry.name in (item.name + RUN_NOTE, item.name + OUTPUT))
+        known = {part.name for part in others}
+        return replace(item, companions=(*others, *(entry for entry in named if entry.name not in known)))
     outputs = outputs_among(site, entries, item.name, [part.name for part in item.parts])
-    return with_outputs(site, item, note.folder, outputs)
+    item = with_outputs(site, replace(item, companions=others), running.folder, outputs)
+    if not _has_room(item.name):
+        site.disk.remove(running.path)
+        return item
+    note = replace(running, name=item.name + RUN_NOTE)
+    site.disk.remove(note.path)  # the handler's own file of that name
+    site.disk.move(running.path, note.path)
+    return replace(item, companions=(*item.companions, note))
+
+
+def _has_room(name: str) -> bool:
+    return len(name.encode(errors="replace")) <= LONGEST_NOTED_NAME
 
 
 def with_outputs(site: Site, item: Item, folder: str, outputs: list[Entry]) -> Item:
@@ -72,13 +95,20 @@ def with_outputs(site: Site, item: Item, folder: str, outputs: list[Entry]) -> I
     outputs = [entry for entry in outputs if not (entry.kind is Kind.FOLDER and disk.remove_folder(entry.path))]
     if not outputs:
         return item
-    is_short = len(item.name.encode(errors="replace")) <= LONGEST_NOTED_NAME
-    kept = Entry(folder, (item.name if is_short else "long-name") + OUTPUT, Kind.FOLDER)
+    kept = Entry(folder, (item.name if _has_room(item.name) else "long-name") + OUTPUT, Kind.FOLDER)
     disk.make_folder(kept.path)
     for entry in outputs:
         with suppress(Missing):
-            try:
-                disk.move(entry.path, join(kept.path, entry.name))
-            except NameTaken:  # by an earlier attempt's
-                disk.move(entry.path, join(kept.path, f"{unique_token()}/{entry.name}"), parents=True)
+            _keep(disk, entry, kept.path)
     return replace(item, companions=(*(part for part in item.companions if part.path != kept.path), kept))
+
+
+def _keep(disk: Disk, output: Entry, kept: str) -> None:
+    try:
+        if output.kind is Kind.FOLDER:
+            disk.let_owner_write(output.path)  # a folder cannot change its parent otherwise
+        disk.move(output.path, join(kept, output.name))
+    except NameTaken:  # by an earlier attempt's
+        disk.move(output.path, join(kept, f"{unique_token()}/{output.name}"), parents=True)
+    except Denied:  # another user's folder, which can only be renamed where it is
+        disk.move(output.path, join(output.folder, f"{OUTPUT}-{unique_token()}"))

@@ -4,25 +4,23 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from handoff_gui.core.errors import BadName, Denied, InUse, Missing, Unreadable
-from handoff_gui.core.files.entry import Entry, Kind, join
+from handoff_gui.core.errors import Denied, InUse, Missing, Unreadable
+from handoff_gui.core.files.entry import Entry, Kind
 from handoff_gui.core.files.json_files import encode
-from handoff_gui.core.site.conventions import RUN_NOTE
+from handoff_gui.core.site.conventions import RUN_NOTE, RUNNING_NOTE
 from handoff_gui.core.site.site import Site
 
 from .item import Item, RunNote
-from .outputs import outputs_among, with_outputs
+from .outputs import gather, outputs_among, with_outputs
 from .readiness import last_write
 from .verify import hash_file
 
 
 def with_run_note(site: Site, item: Item) -> Item:
-    note = RunNote(item.path, item.manifest.idempotency_key, tuple(part.name for part in item.parts))
-    entry = Entry(item.folder, item.name + RUN_NOTE, Kind.FILE)
-    try:
-        site.disk.create(entry.path, encode(note), own=True)
-    except BadName:  # the name leaves no room for the ending
-        return replace(item, run_note=note)
+    parts = tuple(part.name for part in item.parts)
+    note = RunNote(item.path, item.manifest.idempotency_key, parts, item.size, item.written)
+    entry = Entry(item.folder, RUNNING_NOTE, Kind.FILE)
+    site.disk.create(entry.path, encode(note), own=True)
     return replace(item, run_note=note, companions=(*item.companions, entry))
 
 
@@ -84,11 +82,10 @@ def wrap_up(site: Site, item: Item, outputs: list[Entry]) -> Item:
     note = item.run_note
     if not (note and (note.payload or note.stopped)):
         return without_run_note(site, item)
-    entry = Entry(item.folder, item.name + RUN_NOTE, Kind.FILE)
-    with suppress(BadName):
-        try:
-            site.disk.rewrite(entry.path, encode(note))  # it only ever grows
-        except Missing:  # the handler has removed it
-            site.disk.create(join(item.folder, entry.name), encode(note), own=True)
-        return replace(item, companions=(*(part for part in item.companions if part.name != entry.name), entry))
-    return item
+    entry = Entry(item.folder, RUNNING_NOTE, Kind.FILE)
+    try:
+        site.disk.rewrite(entry.path, encode(note))  # it only ever grows
+    except Missing:  # the handler has removed it
+        site.disk.create(entry.path, encode(note), own=True)
+    others = (part for part in item.companions if part.name != RUNNING_NOTE)
+    return replace(gather(site, replace(item, companions=(*others, entry))), run_note=None)

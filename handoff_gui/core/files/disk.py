@@ -410,6 +410,10 @@ class Disk:
         """The files beneath a folder that a process on this machine may still write to. It takes milliseconds."""
         return {join(folder, path) for path in self.native.open_for_writing(self.locate(folder))}
 
+    def let_owner_write(self, path: str) -> None:
+        with suppress(OSError):
+            self.native.let_owner_write(self.locate(path))
+
     def set_time(self, path: str, seconds: float) -> None:
         self._persist(lambda: self._or_outage("date", path, self.native.set_time, self.locate(path), seconds))
 

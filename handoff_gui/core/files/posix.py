@@ -135,6 +135,15 @@ def _share_like(folder: os.stat_result, descriptor: int) -> None:
         os.fchmod(descriptor, modes.S_IMODE(made.st_mode) | granted & folder.st_mode)
 
 
+def let_owner_write(location: str) -> None:
+    descriptor = os.open(location, os.O_RDONLY | _SAFELY)
+    try:
+        if not (mode := os.fstat(descriptor).st_mode) & modes.S_IWUSR:
+            os.fchmod(descriptor, modes.S_IMODE(mode) | modes.S_IWUSR)
+    finally:
+        os.close(descriptor)
+
+
 def set_time(location: str, seconds: float) -> None:
     os.utime(location, (seconds, seconds), follow_symlinks=False)
 

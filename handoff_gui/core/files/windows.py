@@ -219,6 +219,10 @@ def is_locked(location: str) -> bool:
     return is_held_open(location)
 
 
+def let_owner_write(location: str) -> None:
+    """Windows moves a read-only folder as it is."""
+
+
 def set_time(location: str, seconds: float) -> None:
     os.utime(location, (seconds, seconds))
 

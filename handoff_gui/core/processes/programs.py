@@ -1,9 +1,11 @@
 """Find the program that a command names."""
 
 import os
+import re
 import shutil
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from handoff_gui.core.errors import BadInput
 
@@ -26,3 +28,11 @@ def _find_on_windows(name: str) -> str | None:
     if program and not program.lower().endswith(RUNNABLE):
         raise BadInput.about("run", name, f"it is not a {', '.join(RUNNABLE)} file. Put its interpreter before it")
     return program
+
+
+def missing_interpreter(program: str) -> str | None:
+    """What a script asks `env` to run it with, if there is no such program. `env` itself starts, and exits 127."""
+    with suppress(OSError), open(program, "rb") as script:
+        if found := re.match(rb"#!\s*\S*/env\s+(?:-S\s+)?([^\s=-][^ \t\n=]*)", script.readline(256)):
+            return None if shutil.which(name := os.fsdecode(found[1])) else name
+    return None

@@ -16,8 +16,8 @@ from handoff_gui.core.site.conventions import OUTPUT, RUN_NOTE
 from handoff_gui.core.site.site import Site
 
 
-def send_back(site: Site, item: Item, was_taken: bool, checked: bool = True) -> str:
-    """`was_taken` says that a worker took it for whole, so that a later write was an edit. Returns its new path."""
+def send_back(site: Site, item: Item, was_taken: bool = False, checked: bool = True) -> str:
+    """`was_taken` is a person's word that a write after the marker was an edit. Returns its new path."""
     home = home_of(site, item)
     if item.companion(RUN_NOTE) or item.companion(OUTPUT):
         if checked:

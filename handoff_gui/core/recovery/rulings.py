@@ -113,18 +113,26 @@ class Recovery:
                 ledger_of(site).announce(state.done)
             return self._finisher.archive(item) if item.payload or _was_started(item, state) else self._drop(item)
         was_cut_off = ruling.fate is Fate.RETURN and started_here(item, state)
-        if was_cut_off and (failure := count_cut_off(site, item, self._who)):
+        if was_cut_off and (failure := self._why_not_repeat(item, state)):
             self.record(item, state, Event.FAILED, failure.cause)
             return self._finisher.fail(item, failure)
         if ruling.fate is Fate.RETURN and self._must_void(item, state):
             self.record(item, state, Event.REOPENED)
         if item.payload:
-            return send_back(site, item, was_taken=ruling.fate is Fate.DOUBT or _was_started(item, state))
+            return send_back(site, item, was_taken=ruling.fate is Fate.DOUBT)
         if not _was_started(item, state):
             return self._drop(item)
         cause = "its handler removed its file and was stopped, so it must be sent again"
         return self._finisher.fail(
             item, Failure(cause, attempts=state.attempts, failed_at=write_time(site.clock.now()))
+        )
+
+    def _why_not_repeat(self, item: Item, state: KeyState) -> Failure | None:
+        if not item.was_edited:
+            return count_cut_off(self.site, item, self._who)
+        now = write_time(self.site.clock.now())
+        return Failure(
+            "its worker stopped after its handler had changed the file", attempts=state.attempts, failed_at=now
         )
 
     def _drop(self, item: Item) -> str:

@@ -22,13 +22,14 @@ LOCKS = ("*.lock.json", "*.camelLock", "*.lock", "*.PROCESSING")
 CLUTTER = (
     *("thumbs.db", "desktop.ini", ".ds_store", "._*", "~$*", ".~lock.*#", ".nfs*", ".smbdelete*", ".__smb*"),
     *("$recycle.bin", "system volume information", "@eadir", "#recycle", "lost+found", ".snapshot", "~snapshot"),
-    *(".gitkeep", ".keep", ".handoff"),
+    *(".gitkeep", ".keep", ".handoff", ".handoff-output-*"),
 )
 CHECKSUMS = {".sha256": "sha256", ".md5": "md5"}
 REPORTS = (".error.txt", ".err", ".log")
 FAILURE_NOTE = ".handoff-error.json"
 QUARANTINE_NOTE = ".handoff-quarantine.json"
 RUN_NOTE = ".handoff-run.json"
+RUNNING_NOTE = ".running" + RUN_NOTE  # hidden, so that a handler's `rm "$1"*` misses it
 OUTPUT = ".handoff-output"
 OUR_COMPANIONS = (FAILURE_NOTE, QUARANTINE_NOTE, RUN_NOTE, OUTPUT)
 COMPANIONS = (*CHECKSUMS, *REPORTS, *OUR_COMPANIONS)

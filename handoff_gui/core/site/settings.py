@@ -67,6 +67,7 @@ class CountingSettings(Section, frozen=True):
 class Waits(Section, frozen=True):
     grace: Seconds = 60
     patience: Seconds = 1800
+    settle: Seconds = 5
     longest_run: Seconds | None = None
 
 

@@ -137,8 +137,9 @@ class Site:
             raise BadInput(str(error)) from error
         if self._grace is None:
             return settings
+        settle = min(settings.waits.settle, self._grace)
         longest_run = None if settings.waits.longest_run is None else self._grace
-        return replace(settings, waits=Waits(self._grace, self._grace, longest_run))
+        return replace(settings, waits=Waits(self._grace, self._grace, settle, longest_run))
 
     def folder(self, role: str) -> str:
         """Where a stage, the ledger or the leases are, or would be made."""

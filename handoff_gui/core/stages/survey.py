@@ -10,7 +10,7 @@ from handoff_gui.core.basics.parallel import overlapped
 from handoff_gui.core.bundles.describe import describe, look_inside
 from handoff_gui.core.bundles.grouping import Group, Grouped, group
 from handoff_gui.core.bundles.item import Item
-from handoff_gui.core.bundles.outputs import without_outputs
+from handoff_gui.core.bundles.outputs import group_claims
 from handoff_gui.core.errors import Denied, InUse, Missing, Unreadable
 from handoff_gui.core.files.entry import Entry, Kind, join
 from handoff_gui.core.leases.lease import Lease
@@ -123,7 +123,7 @@ class _Items(Listing):
     def _group(self, path: str) -> Grouped:
         entries = self._site.disk.list(path)
         if self._stage is Stage.PROCESSING:
-            entries = without_outputs(self._site, entries)
+            return group_claims(self._site, entries)
         return group(entries, self._site.conventions, self._is_finished)
 
     def _describe(self, path: str, found: Group, troubles: list[Trouble]) -> Item | None:

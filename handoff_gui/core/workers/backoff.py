@@ -7,7 +7,7 @@ _FIRST_PAUSE = 0.25
 _TRIES_IN_ORDER = 4
 _TRIES_FROM_THE_OLDEST = 8
 _TRIES_OF_A_DRAIN = 12
-_LIKE_FAILURES = 5
+_LIKE_FAILURES, _ANY_FAILURES = 5, 10
 
 
 def _doubled(times: int, limit: float) -> float:
@@ -26,7 +26,7 @@ class Backoff:
         self._tries: Counter[str] = Counter()
         self._overtaken: dict[str, float] = {}
         """The refused bundles that others have passed, and when each is due again."""
-        self._last_failure, self._alike = "", 0
+        self._last_failure, self._alike, self._failures = "", 0, 0
 
     @property
     def is_refused(self) -> bool:
@@ -74,8 +74,10 @@ class Backoff:
         self._in_a_row, self.resume_at = 0, 0.0
         self._alike = self._alike + 1 if failure == self._last_failure else 1
         self._last_failure = failure
-        if failure and self._alike >= _LIKE_FAILURES and not self._drain:
-            self.resume_at = time.monotonic() + _doubled(self._alike - _LIKE_FAILURES + 1, 30)
+        self._failures = self._failures + 1 if failure else 0
+        excess = max(self._alike - _LIKE_FAILURES, self._failures - _ANY_FAILURES)
+        if failure and excess >= 0 and not self._drain:
+            self.resume_at = time.monotonic() + _doubled(excess + 1, 30)
 
     def keep_only(self, paths: set[str]) -> None:
         """Forget the bundles that have gone."""

@@ -102,7 +102,9 @@ def claim(run: Run, waiting: Group, places: UniqueFolder | None = None) -> Item 
         # Verification shows a change where there is a hash.
         if not (item.manifest.hash or payload.is_same(site.disk.stat(item.path))):
             raise Changed.at(payload.path, "was written while it was being claimed")
-        return replace(item, payload=replace(payload, folder=folder))
+        return replace(
+            item, payload=replace(payload, folder=folder), size=item.size if item.is_folder else payload.size
+        )
     except (Changed, Missing, InUse, Denied, Unreadable) as error:
         path = join(folder, held.name)
         item = Item(Stage.PROCESSING, path, folder, held.name, held.payload, held.marker, held.companions)

@@ -15,7 +15,7 @@ from handoff_gui.core.errors import BadInput, Cancelled, HandlerFailed, HandlerS
 from handoff_gui.core.files.excerpts import tail_of, telling_line
 from handoff_gui.core.processes.children import Children, Exit
 from handoff_gui.core.processes.exit_codes import TRY_LATER, in_words, was_stopped
-from handoff_gui.core.processes.programs import find_program
+from handoff_gui.core.processes.programs import find_program, missing_interpreter
 
 from .handlers import Job
 
@@ -95,6 +95,8 @@ class CommandHandler:
             return Cancelled("The handler was stopped.")
         if ending.asked_to_stop:  # whatever its code: a script that traps the signal often exits 0
             return HandlerStopped(f"it reached its time limit of {self._time_limit:g} seconds")
+        if ending.code == 127 and (name := missing_interpreter(self._program)):
+            return self._not_started(f"there is no program {name!r} to run it")
         line, how = telling_line(output), in_words(ending.code)
         if was_stopped(ending.code):
             return HandlerStopped(how)

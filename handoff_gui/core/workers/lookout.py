@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from handoff_gui.core.bundles.describe import describe, look_inside, members_listed
 from handoff_gui.core.bundles.grouping import Group
-from handoff_gui.core.bundles.item import Item
+from handoff_gui.core.bundles.item import Fault, Item
 from handoff_gui.core.bundles.readiness import MARKER_SLACK, can_prove, early_marker, is_early, last_write
-from handoff_gui.core.bundles.verify import verify
-from handoff_gui.core.errors import Changed, Denied, InUse, Missing
+from handoff_gui.core.bundles.verify import Verdict, verify
+from handoff_gui.core.errors import Denied, InUse, Missing, NotWhole
 from handoff_gui.core.files.disk import is_remote
 from handoff_gui.core.files.entry import Entry, Kind, join, parent
 from handoff_gui.core.leases.worker_lease import Run
@@ -19,8 +19,6 @@ from handoff_gui.core.site.paths import Stage
 
 from .claim import last_part, list_ready
 
-SETTLE = 5.0
-"""How long a bundle must go unwritten, where nothing else shows that its sender has finished."""
 _THRIFT = 20  # a look that costs more than a few calls is repeated only after this many times its cost
 
 
@@ -31,7 +29,7 @@ class Lookout:
         self._listed_at = 0.0
         self._locks: dict[str, tuple[float, set[str]]] = {}
         self._writers: tuple[float, set[str]] = 0.0, set()
-        self._unproven: dict[str, tuple[Item, Changed]] = {}
+        self._verdicts: dict[str, tuple[Item, Verdict]] = {}
 
     def list_ready(self) -> list[Group]:
         started = time.monotonic()
@@ -41,9 +39,9 @@ class Lookout:
             # A listing can miss a bundle that arrives meanwhile and show a later one. The next has both.
             ready = [each for each in list_ready(self._site) if last_part(each).modified <= newest]
         self._listed_at, self._locks = time.monotonic(), {}
-        if self._unproven:
+        if self._verdicts:
             paths = {each.payload.path for each in ready if each.payload}
-            self._unproven = {path: known for path, known in self._unproven.copy().items() if path in paths}
+            self._verdicts = {path: known for path, known in self._verdicts.copy().items() if path in paths}
         return ready
 
     def when_ready(self, listed: Group) -> Group | None:
@@ -51,25 +49,28 @@ class Lookout:
 
         Raises the obstacle, where the monitor could not see it.
         """
-        settle = min(SETTLE, self._site.settings.waits.grace)
+        settle = self._site.settings.waits.settle
         deadline = time.monotonic() + 2 * settle
         seen: object = (listed.payload, listed.marker)
         unchanged_since, judged = self._listed_at, None
         while found := self._look(listed):
             payload, marker = found.payload, found.marker
             assert payload
-            item = None
+            item, written = None, max(last_write(payload), marker.modified if marker else 0.0)
             if payload.kind is Kind.FOLDER or (marker and is_early(marker, last_write(payload))):
-                if not (item := self._describe(found)) or item.hold:
+                if not (item := self._describe(found)):
                     return None
+                # A copy may keep the dates of a folder's files, but not the time at which each came.
+                written = max(written, item.touched) if item.is_folder else written
             elif not marker:
                 return found
             if (now := item if item and item.is_folder else (payload, marker)) != seen:
                 seen, unchanged_since = now, time.monotonic()
-            written = max(item.written if item else last_write(payload), marker.modified if marker else 0.0)
             is_quiet = time.monotonic() - unchanged_since >= settle or self._run.server_now() - written >= settle
-            if item and item.early:
-                return found if self._prove_early(item, is_quiet) else None
+            if item and (hold := item.hold or (self._fault_of_early(item, is_quiet) if item.early else None)):
+                if is_quiet:
+                    raise NotWhole(f"{item.name} waits: {hold.evidence}.")
+                return None
             if is_quiet or not (marker or (item and item.marker)):
                 self._require_closed(payload, marker)
                 return found
@@ -106,28 +107,32 @@ class Lookout:
         return None
 
     def _is_proven(self, item: Item | None) -> bool:
-        if not (item and item.marker) or item.fault:
+        """Only a hash shows that while a sender may still write: a count also holds if the last record is cut."""
+        if not (item and item.marker and item.marker.size) or item.fault:
             return False
-        if item.marker.size and not item.is_folder and item.marker.modified > item.written:
-            return True
-        with suppress(Missing):
-            listed = members_listed(item.name, item.manifest)
-            return bool(item.marker.size) and can_prove(self._site, item, listed) and verify(self._site, item).is_proof
-        return False
+        if item.manifest.hash and item.manifest.size == item.size and not (item.is_folder or item.early):
+            return item.marker.modified > item.written or self._hash_holds(item)  # the claim's own check follows
+        return can_prove(self._site, item, members_listed(item.name, item.manifest)) and self._hash_holds(item)
 
-    def _prove_early(self, item: Item, is_quiet: bool) -> bool:
-        """Read where it lies, since its sender may still be writing. One that has failed is read again once still."""
-        tried, why = self._unproven.get(item.path, (None, None))
-        if not why or (is_quiet and tried != item):
+    def _verdict(self, item: Item) -> Verdict:
+        """Read where it lies, since its sender may still be writing, and only once for as long as it is the same."""
+        known = self._verdicts.get(item.path)
+        if not known or known[0] != item:
             try:
-                verdict = verify(self._site, item)
+                self._verdicts[item.path] = known = item, verify(self._site, item)
             except Missing:
-                return False
-            if verdict.is_proof:
-                return True
-            why = Changed(f"{item.name} waits: {early_marker(verdict.fault).evidence}.")
-            self._unproven[item.path] = item, why
-        raise why.with_traceback(None)
+                return Verdict()
+        return known[1]
+
+    def _hash_holds(self, item: Item) -> bool:
+        verdict = self._verdict(item)
+        return not verdict.fault and "hash" in verdict.checked
+
+    def _fault_of_early(self, item: Item, is_quiet: bool) -> Fault | None:
+        known = self._verdicts.get(item.path)
+        is_growing = known and not (known[1].is_proof or is_quiet)  # and reading it at each look would be a waste
+        verdict = known[1] if known and is_growing else self._verdict(item)
+        return None if verdict.is_proof else early_marker(verdict.fault)
 
     def _is_locked(self, payload: Entry) -> bool:
         """Its own lock or a folder's. A local disk is also asked by name, which leaves no moment uncovered."""

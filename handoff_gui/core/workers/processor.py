@@ -168,14 +168,14 @@ class Processor:
             self._finish(replace(item, run_note=replace(item.run_note, stopped=cause)), self._finisher.park, outputs)
             log.warning("in doubt   %s: %s", item.name, cause)
             return Handled(Outcome.IN_DOUBT, error)
-        if item.payload and not isinstance(error, HandlerFailed):
+        if item.payload and not (item.was_edited or isinstance(error, HandlerFailed)):
             failure = None if isinstance(error, TryLater) else count_cut_off(self.site, item, str(self.run))
             failure = failure and replace(failure, cause=f"{failure.cause}: {cause}")
         if failure:
             self._end(state, self._record(Event.FAILED, item, digest, note=failure.cause, output=failure.output))
             return self._fail(item, failure, outputs, error)
         self._end(state, self._record(Event.REOPENED, item, digest, note=cause))
-        self._finish(item, lambda item: send_back(self.site, item, was_taken=True, checked=False), outputs)
+        self._finish(item, lambda item: send_back(self.site, item, checked=False), outputs)
         return Handled(error=error)
 
     def _handle(self, item: Item, state: KeyState, digest: str | None) -> Record:
@@ -218,7 +218,7 @@ class Processor:
     def give_back(self, item: Item, error: HandoffError | None = None) -> Handled:
         """For a bundle whose handler has not run."""
         self.run.renew()  # once fenced, the bundle is the reclaimer's to move
-        self._finish(item, lambda item: send_back(self.site, item, was_taken=False, checked=False))
+        self._finish(item, lambda item: send_back(self.site, item, checked=False))
         return Handled(error=error)
 
     def _finish(self, item: Item, move: Move, outputs: list[Entry] | None = None) -> None:

@@ -14,7 +14,6 @@ from handoff_gui.core.bundles.grouping import Group
 from handoff_gui.core.bundles.unique_folders import UniqueFolder
 from handoff_gui.core.errors import (
     BadInput,
-    Changed,
     Denied,
     HandlerStopped,
     HandoffError,
@@ -22,6 +21,7 @@ from handoff_gui.core.errors import (
     LeaseLost,
     LedgerDown,
     Missing,
+    NotWhole,
     StorageError,
     TryLater,
     Unreadable,
@@ -243,7 +243,7 @@ class Worker:
                 return None
         except HalfClaimed as half:
             return self._processor.give_back(half.item, half.cause)
-        except (Changed, InUse, Denied, Unreadable) as error:
+        except (NotWhole, InUse, Denied, Unreadable) as error:
             return Handled(error=error)
         handled = self._processor.process(item)
         if handled != Handled():

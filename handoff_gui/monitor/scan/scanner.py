@@ -22,6 +22,7 @@ from .key_states import KeyStates
 from .snapshot import WORKING_STAGES, Snapshot
 
 _LOOK_CAN_LAG = 15.0
+_EARLY_BYTES = 32 << 20
 
 
 class Scanner:
@@ -57,6 +58,7 @@ class Scanner:
         # Leases are judged at the moment the scan began: however long it took, none was read before that.
         now = started + self.skew
         items = {stage: view.items for stage, view in views.items()}
+        self._verify_early(items[Stage.INCOMING], now)
         self._keys.refresh(items, thorough)
         if self._keys.error:
             troubles.append(Trouble(settings.folders.ledger, self._keys.error))
@@ -127,6 +129,22 @@ class Scanner:
             return find_archived_half(self.site, marker)
         except StorageError:
             return None  # the archive's own scan reports that it cannot be read
+
+    def _verify_early(self, waiting: StageItems, now: float) -> None:
+        """Only its content says whether a bundle with an early marker is whole. The larger ones wait to be asked."""
+        settled, budget, chosen = now - self.site.settings.waits.grace, _EARLY_BYTES, []
+        for item in waiting.odd:
+            cost = max(item.size, _EARLY_BYTES // 100)
+            if (
+                item.early
+                and not item.hold
+                and item.touched <= settled
+                and cost <= budget
+                and not self.is_verified(item)
+            ):
+                chosen.append(item)
+                budget -= cost
+        self.verify_all(chosen)
 
     def _content_faults(self, waiting: StageItems) -> dict[str, Fault]:
         faults = {}

@@ -1,5 +1,6 @@
 """Handlers that leave files beside their payload, or move, edit or delete it."""
 
+import errno
 import shutil
 import threading
 from contextlib import suppress
@@ -7,7 +8,9 @@ from contextlib import suppress
 import pytest
 
 from handoff_gui.core import HandlerFailed, publish, work
+from handoff_gui.core.errors import HandlerStopped, TryLater
 from handoff_gui.monitor.actions import Choice
+from tests.faults.taps import Tap
 from tests.sites import BODY, HOUR
 
 
@@ -24,7 +27,8 @@ def remove(job):
 
 def remove_with_marker(job):
     remove(job)
-    job.path.with_name(job.name + ".done").unlink(missing_ok=True)
+    for path in job.path.parent.glob(job.name + "*"):
+        path.unlink()
 
 
 def edit(job):
@@ -180,3 +184,23 @@ def test_a_failed_bundle_with_a_note_leaves_its_neighbours_in_error(folder, acti
     folder.drain(then(edit, HandlerFailed("no database")))
     assert folder.act(action, folder.find("error", "a.csv")).done
     assert [path.rpartition("/")[2] for path in folder.status().problems[0].paths] == ["b.csv"]
+
+
+@pytest.mark.parametrize("ending", [HandlerStopped("time limit"), TryLater("no database"), KeyboardInterrupt])
+def test_a_payload_that_its_handler_left_half_rewritten_is_never_repeated_unasked(sent, ending):
+    with suppress(KeyboardInterrupt):
+        sent.drain(then(edit, ending), safe_to_repeat=True)
+    assert (sent.drain(), sent.codes()) == ([], {"failed"})
+
+
+def test_an_output_that_cannot_leave_its_folder_stops_nothing_and_never_runs(folder):
+    def refuse(name, *paths):
+        if name == "move" and paths[1].endswith("scans"):
+            raise PermissionError(errno.EACCES, "Permission denied")
+
+    site = folder.site()
+    site.disk.native = Tap(refuse)
+    folder.publish("1.csv")
+    folder.publish("2.csv")
+    assert work(site, unpack, drain=True).total() == 2
+    assert (folder.drain(), folder.codes()) == ([], set())

@@ -237,3 +237,11 @@ def test_each_run_has_only_its_own_output():
             with pytest.raises(HandlerFailed) as failure:
                 handler(job(word))
             assert failure.value.output == word.strip("-")
+
+
+@posix_only
+def test_a_script_whose_interpreter_is_missing_was_not_started(tmp_path):
+    (script := tmp_path / "load").write_text("#!/usr/bin/env python9\n")
+    script.chmod(0o755)
+    with pytest.raises(TryLater, match="python9"):
+        call(str(script))

@@ -17,10 +17,10 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="only Linux tell
 
 
 @pytest.fixture
-def during_the_wait(monkeypatch):
+def during_the_wait(folder, monkeypatch):
     """Each of the given steps happens in one pause of the worker."""
     steps = []
-    monkeypatch.setattr(lookout, "SETTLE", 0.5)
+    folder.put("handoff.toml", "[waits]\nsettle = 0.5")
     monkeypatch.setattr(lookout.Lookout, "_pause", lambda _: steps.pop(0)() if steps else threading.Event().wait(0.02))
     return steps.extend
 
@@ -197,3 +197,33 @@ def test_a_bundle_that_a_listing_missed_still_runs_before_a_later_one(folder, mo
     missed, whole = [1], lookout.list_ready
     monkeypatch.setattr(lookout, "list_ready", lambda site: whole(site)[missed.pop() if missed else 0 :])
     assert folder.drain() == ["first.csv", "second.csv"]
+
+
+@pytest.mark.parametrize("marker", [b"ok", {"idempotencyKey": "k"}, {"recordCount": 2}])
+def test_a_fresh_marker_with_no_hash_waits_for_a_sender_that_has_paused(folder, during_the_wait, marker):
+    folder.put("incoming/a.csv", BODY[:-2], age=0.2)
+    folder.put("incoming/a.csv.done", marker)
+    during_the_wait([lambda: folder.put("incoming/a.csv")])
+    assert [body for body, _ in seen_by_a_worker(folder)] == [BODY]
+
+
+def test_a_leftover_count_does_not_vouch_for_a_last_record_that_is_still_being_written(folder, during_the_wait):
+    folder.put("incoming/a.csv.done", {"recordCount": 2}, age=HOUR)
+    folder.put("incoming/a.csv", BODY[:-2])
+    during_the_wait([lambda: folder.put("incoming/a.csv")])
+    assert seen_by_a_worker(folder) == [(BODY, None)]
+
+
+def test_a_folder_that_is_copied_with_its_dates_waits_until_the_copy_has_ended(folder, during_the_wait):
+    folder.put("incoming/d.done", b"", age=HOUR)
+    folder.put("incoming/d/1.csv", age=2 * HOUR)
+    during_the_wait([lambda: folder.put("incoming/d/2.csv", age=2 * HOUR)])
+    seen = []
+    work(folder.site(grace=None), lambda job: seen.extend(os.listdir(job.path)), drain=True)
+    assert sorted(seen) == ["1.csv", "2.csv"]
+
+
+def test_an_early_marker_with_a_wrong_hash_is_named_by_a_plain_status(folder):
+    folder.put("incoming/a.csv.done", {"hash": "0" * 64}, age=HOUR)
+    folder.put("incoming/a.csv")
+    assert [problem.code for problem in folder.status(verify=False).problems] == ["early-marker"]

@@ -173,7 +173,8 @@ def test_a_bundle_that_another_programs_worker_passes_over_is_a_backlog(folder):
 
 
 @pytest.mark.parametrize(
-    ("drain", "causes", "slows"), [(False, "aaaaa", True), (False, "ababa", False), (True, "aaaaa", False)]
+    ("drain", "causes", "slows"),
+    [(False, "aaaaa", True), (False, "ababa", False), (False, "ab" * 5, True), (True, "aaaaa", False)],
 )
 def test_only_a_run_of_like_failures_slows_a_worker_that_does_not_drain(drain, causes, slows):
     pace = Backoff(drain)

@@ -3,7 +3,7 @@
 import re
 import struct
 
-from layout import ICON, PROJECT, VERSION
+from layout import ICON, RESOURCES, VERSION
 from PyInstaller.utils.win32 import versioninfo
 from PySide6.QtCore import QBuffer, Qt
 from PySide6.QtGui import QImage, QPainter
@@ -17,7 +17,7 @@ def _png(size: int) -> bytes:
     image = QImage(size, size, QImage.Format.Format_ARGB32)
     image.fill(Qt.GlobalColor.transparent)
     with QPainter(image) as painter:
-        QSvgRenderer(str(PROJECT / "handoff_gui" / "resources" / "icons" / "app.svg")).render(painter)
+        QSvgRenderer(str(RESOURCES / "icons" / "app.svg")).render(painter)
     buffer = QBuffer()
     image.save(buffer, "PNG")
     return bytes(buffer.data().data())

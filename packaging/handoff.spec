@@ -4,7 +4,7 @@ import sys
 sys.path.insert(0, SPECPATH)
 
 from branding import version_details, write_icon
-from layout import FOLDER, ICON, NOTICES, ONE_FILE, PACKAGING, PROJECT, TIME_ZONES
+from layout import FOLDER, ICON, NOTICES, ONE_FILE, PACKAGING, PROJECT, RESOURCES, TIME_ZONES
 from notices import distributions_of, write_notices
 from pins import require_pinned
 from trimming import UNUSED_MODULES, is_used, zip_time_zones
@@ -15,18 +15,16 @@ modules = [
     for file in SOURCE.rglob("*.py")
     if file.stem != "__main__"
 ]
-resources = [
-    (str(file), str(file.parent.relative_to(PROJECT)))
-    for file in (SOURCE / "resources").rglob("*")
-    if file.is_file() and file.suffix not in (".py", ".pyc")
-]
+if gone := {name for name in UNUSED_MODULES if name.startswith("handoff_gui.")} - set(modules):
+    sys.exit(f"trimming.py names modules that do not exist: {', '.join(sorted(gone))}")
+resources = [(str(source), "handoff_gui/_resources") for source in (RESOURCES, PROJECT / "docs" / "runbook.md")]
 
 zip_time_zones()
 found = Analysis(
     [str(PACKAGING / "programs" / name) for name in ("windowed.py", "console.py")],
     pathex=[str(PROJECT)],
     hiddenimports=[*(set(modules) - set(UNUSED_MODULES)), "sqlite3", "psycopg", "psycopg_binary._psycopg", "psycopg_binary.pq"],
-    datas=[*resources, (str(PROJECT / "docs" / "runbook.md"), "handoff_gui/resources"), (str(TIME_ZONES), ".")],
+    datas=[*resources, (str(TIME_ZONES), ".")],
     excludes=[*UNUSED_MODULES, "tzdata"],
     # As plain files, which the LGPL lets a user replace.
     module_collection_mode={"psycopg": "pyc", "psycopg_binary": "pyc", "PySide6": "pyc", "shiboken6": "pyc"},

@@ -5,6 +5,7 @@ from pathlib import Path
 
 PACKAGING = Path(__file__).resolve().parent
 PROJECT = PACKAGING.parent
+RESOURCES = PROJECT / "resources"
 VERSION: str = runpy.run_path(str(PROJECT / "handoff_gui" / "__init__.py"))["__version__"]
 
 WORK = PROJECT / "build"

@@ -24,7 +24,7 @@ def _modules(window: bool) -> str:
 
 
 def _resources() -> str:
-    assert resources.text("runbook.md") and resources.text("report.html") and resources.text("icons/app.svg")
+    assert resources.runbook() and resources.text("report.html") and resources.text("icons/app.svg")
     return "runbook, report template and icons"
 
 

@@ -8,10 +8,13 @@ import threading
 import pytest
 
 from handoff_gui.core import BadInput, NameTaken, StorageError, publish, publishing
+from handoff_gui.core.bundles.verify import verify
 from handoff_gui.core.errors import Changed, NotASite
 from handoff_gui.core.files.disk import CHUNK
 from tests.faults.taps import Outage
 from tests.sites import BODY
+
+NO_MARKERS = "[files]\ncomplete_when = 'renamed'"
 
 
 @pytest.fixture
@@ -191,3 +194,38 @@ def test_a_share_that_is_unmounted_during_the_copy_gets_nothing_in_its_place(fol
         folder.root.rename(tmp_path / "away")
         folder.root.mkdir()
     assert os.listdir(folder) == []
+
+
+@pytest.mark.parametrize("option", [{"key": "k"}, {"record_count": 2}])
+def test_a_site_with_no_markers_refuses_what_only_a_marker_could_carry(folder, option):
+    folder.put("handoff.toml", NO_MARKERS)
+    with pytest.raises(BadInput, match="no markers"):
+        folder.publish("a.csv", **option)
+    assert folder.files("incoming") == []
+
+
+def test_at_a_site_with_no_markers_whatever_is_published_runs(folder):
+    folder.put("handoff.toml", NO_MARKERS)
+    folder.publish("m.fin", b"short")
+    for name in ("m.fin.log", "m.md5"):
+        with pytest.raises(BadInput, match="checksum or report"):
+            folder.publish(name)
+    assert folder.drain() == ["m.fin"]
+
+
+@pytest.mark.parametrize("option", [{"sender": ".hid"}, {"sender": "x.tmp"}, {"key": 5}, {"record_count": -1}])
+def test_an_option_that_no_worker_could_use_is_refused(folder, option):
+    folder.put("handoff.toml", "[folders]\nper_sender = true")
+    with pytest.raises(BadInput):
+        folder.publish("a.csv", **option)
+    assert folder.files("incoming") == []
+
+
+def test_a_folders_record_count_is_refused_from_us_and_reported_as_unchecked_from_others(folder):
+    source = folder.put("../scans/a.csv").parent
+    with pytest.raises(BadInput, match="is a folder"):
+        publish(folder, source, record_count=2)
+    folder.put("incoming/theirs/a.csv")
+    folder.put("incoming/theirs/manifest.json", {"size": 1, "recordCount": 2})
+    (item,) = folder.status().snapshot.items["incoming"]
+    assert verify(folder.site(), item).unchecked == ("size", "record count")

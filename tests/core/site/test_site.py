@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from handoff_gui.core import BadInput, create_site, publishing, work
+from handoff_gui.core import BadInput, Site, create_site, publish, publishing, work
 
 as_root = pytest.mark.skipif(sys.platform == "win32" or os.geteuid(), reason="needs root, to give files away")
 
@@ -59,3 +59,10 @@ def test_what_root_makes_belongs_to_those_who_may_write_to_its_folder(tmp_path, 
     work(tmp_path, print, drain=True)
     found = {(path.is_dir(), *(seen := path.stat())[4:6], stat.S_IMODE(seen.st_mode)) for path in tmp_path.rglob("*")}
     assert found == {(True, 1234, 5678, folders), (False, 1234, 5678, files)}
+
+
+def test_the_library_follows_the_settings_that_are_kept_on_this_machine(folder):
+    folder.put(Site(folder).spare_settings_file, "[folders]\nincoming = 'inbox'")
+    (folder / "inbox").mkdir()
+    publish(folder, folder.put("../a.csv"))
+    assert (folder.names("inbox"), folder.names("incoming")) == (["a.csv"], [])

@@ -1,6 +1,7 @@
 """How a handler that is a program ends, and what ends with it."""
 
 import errno
+import io
 import os
 import signal
 import subprocess
@@ -237,3 +238,14 @@ def test_each_run_has_only_its_own_output():
             with pytest.raises(HandlerFailed) as failure:
                 handler(job(word))
             assert failure.value.output == word.strip("-")
+
+
+def test_a_handler_that_succeeded_is_done_although_its_output_could_not_be_passed_on(folder):
+    class Closed(io.BytesIO):
+        def write(self, _):
+            raise BrokenPipeError
+
+    folder.publish("a.csv")
+    with closing(CommandHandler([sys.executable, "-c", "print('loaded')"], echo=Closed())) as handler:
+        folder.drain(handler)
+    assert folder.names("archive") == ["a.csv"]

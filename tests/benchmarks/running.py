@@ -11,6 +11,7 @@ from tests.sites import HANDOFF, PROJECT
 
 SHARE = "{share}"
 """In an argument, the place where the folder is mounted."""
+SLOW_SHARE = PROJECT / "tests" / "labs" / "slow-share"
 _TRIAL = [sys.executable, "-m", "tests.benchmarks.trial"]
 
 

@@ -1,6 +1,7 @@
 """How a handler that is a program ends, and what ends with it."""
 
 import errno
+import io
 import os
 import signal
 import subprocess
@@ -245,3 +246,14 @@ def test_a_script_whose_interpreter_is_missing_was_not_started(tmp_path):
     script.chmod(0o755)
     with pytest.raises(TryLater, match="python9"):
         call(str(script))
+
+
+def test_a_handler_that_succeeded_is_done_although_its_output_could_not_be_passed_on(folder):
+    class Closed(io.BytesIO):
+        def write(self, _):
+            raise BrokenPipeError
+
+    folder.publish("a.csv")
+    with closing(CommandHandler([sys.executable, "-c", "print('loaded')"], echo=Closed())) as handler:
+        folder.drain(handler)
+    assert folder.names("archive") == ["a.csv"]

@@ -14,7 +14,8 @@ from handoff_gui.core.basics.environment import Clock
 from handoff_gui.core.leases.worker_lease import Run
 from handoff_gui.core.ledger.base import Event, Record
 from handoff_gui.core.ledger.homes import ledger_of
-from handoff_gui.core.workers.claim import claim, list_ready
+from handoff_gui.core.workers.claim import claim
+from handoff_gui.core.workers.ready import list_ready
 from handoff_gui.monitor.actions import Answers, apply, plan
 from handoff_gui.monitor.status import status
 

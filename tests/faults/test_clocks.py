@@ -7,7 +7,8 @@ import pytest
 from handoff_gui.core import LeaseHeld, LeaseLost, NamedLease
 from handoff_gui.core.leases.worker_lease import Run
 from handoff_gui.core.recovery.takeover import Takeover
-from handoff_gui.core.workers.claim import claim, list_ready
+from handoff_gui.core.workers.claim import claim
+from handoff_gui.core.workers.ready import list_ready
 from handoff_gui.monitor.actions import Answers, apply, plan
 from handoff_gui.monitor.diagnosis.checks import diagnose
 from handoff_gui.monitor.scan.scanner import Scanner

@@ -14,7 +14,8 @@ import pytest
 
 from handoff_gui.core import HandoffError, LeaseHeld, NamedLease, NameTaken, Site, lock, publishing, work
 from handoff_gui.core.leases.worker_lease import Run
-from handoff_gui.core.workers.claim import claim, list_ready
+from handoff_gui.core.workers.claim import claim
+from handoff_gui.core.workers.ready import list_ready
 from handoff_gui.monitor.actions import apply, plan
 from handoff_gui.monitor.diagnosis.checks import diagnose
 from handoff_gui.monitor.scan.scanner import Scanner

@@ -13,7 +13,8 @@ from itertools import count
 
 from handoff_gui.core import HandoffError, Site, TryLater, publish, publishing, work
 from handoff_gui.core.leases.worker_lease import Run
-from handoff_gui.core.workers.claim import claim, list_ready
+from handoff_gui.core.workers.claim import claim
+from handoff_gui.core.workers.ready import list_ready
 from handoff_gui.monitor.actions import Answers, Choice, Need, apply, plan
 from handoff_gui.monitor.diagnosis.checks import diagnose
 from handoff_gui.monitor.scan.scanner import Scanner

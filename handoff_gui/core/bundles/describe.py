@@ -8,8 +8,9 @@ from handoff_gui.core.codes import Code
 from handoff_gui.core.errors import Denied, InUse, NotJson, Unreadable
 from handoff_gui.core.files.disk import Disk
 from handoff_gui.core.files.entry import Entry, Kind, join
-from handoff_gui.core.files.excerpts import last_text, telling_line
+from handoff_gui.core.files.excerpts import report_text, telling_line
 from handoff_gui.core.files.json_files import decode
+from handoff_gui.core.site.appended_times import without_appended_time
 from handoff_gui.core.site.conventions import FAILURE_NOTE, QUARANTINE_NOTE, REPORTS, RUN_NOTE, RUNNING_NOTE
 from handoff_gui.core.site.paths import Stage, is_our_name
 from handoff_gui.core.site.site import Site
@@ -24,9 +25,10 @@ from .readiness import can_prove, early_marker, is_early, last_write, unfinished
 def describe(site: Site, stage: Stage, folder: str, group: Group) -> Item:
     """Raises `Missing` if a part has moved on since it was listed."""
     payload, marker = group.payload, group.marker
+    stage = group.stage if group.stage and stage is Stage.INCOMING else stage
     manifest, fault = read_manifest(site.disk, marker) if marker else (PLAIN, None)
     if payload and payload.kind is Kind.FILE:
-        fault = fault or file_fault(group.name, payload.size, manifest)
+        fault = fault or file_fault(group.arrival_name or group.name, payload.size, manifest)
     elif payload and payload.kind is not Kind.FOLDER:
         fault = _odd_entry([payload])
     touched = max(payload.changed if payload else 0.0, marker.changed if marker else 0.0)
@@ -44,7 +46,12 @@ def describe(site: Site, stage: Stage, folder: str, group: Group) -> Item:
         written=last_write(payload) if payload else 0.0,
         manifest=manifest,
         fault=fault,
+        renamed_from=group.arrival_name,
+        lists=group.lists,
     )
+    if siblings := [part for part in group.companions if marker and is_sibling(site, part)]:
+        written, changed = max(map(last_write, siblings)), max(part.changed for part in siblings)
+        item = replace(item, written=max(item.written, written), touched=max(item.touched, changed))
     if payload and payload.kind is Kind.FOLDER:
         item = _with_members(site, item)
     if stage is not Stage.INCOMING:
@@ -53,6 +60,11 @@ def describe(site: Site, stage: Stage, folder: str, group: Group) -> Item:
         is_open = can_prove(site, item, members_listed(item.name, item.manifest)) and not item.fault
         return replace(item, early=True, hold=item.hold or (None if is_open else early_marker(item.fault)))
     return item
+
+
+def is_sibling(site: Site, part: Entry) -> bool:
+    """Whether a companion is a further payload under the same marker."""
+    return not (site.conventions.is_about(part.name) or site.conventions.marked_name(part))
 
 
 def _with_members(site: Site, item: Item) -> Item:
@@ -153,7 +165,11 @@ def _with_notes(site: Site, item: Item) -> Item:
                 ours = decode(disk.read(companion.path), Failure)
             elif companion.name.endswith(QUARANTINE_NOTE):
                 set_aside = decode(disk.read(companion.path), SetAside)
-            elif companion.name.lower().endswith(REPORTS) and not theirs and (text := last_text(disk, companion.path)):
+            elif (
+                without_appended_time(companion.name).lower().endswith(REPORTS)
+                and not theirs
+                and (text := report_text(disk, companion.path, site.settings.files.report_encoding))
+            ):
                 theirs = Failure(telling_line(text), text)
         except (Unreadable, Denied, InUse):
             continue  # the item is still shown, with no cause

@@ -1,15 +1,18 @@
 """Sort one folder's listing into bundles, temps, locks and subfolders, by names alone."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
 
 from msgspec import Struct
 
-from handoff_gui.core.files.entry import Entry, Kind
+from handoff_gui.core.files.entry import Entry, Kind, stem_of
+from handoff_gui.core.site.appended_times import appended_time, has_appended_time, without_appended_time
 from handoff_gui.core.site.conventions import (
     CHECKSUMS,
     COMPANIONS,
     FOLDER_MARKERS,
+    MARKER_SLACK,
     OUR_COMPANIONS,
     OUTPUT,
     QUARANTINE_NOTE,
@@ -18,8 +21,9 @@ from handoff_gui.core.site.conventions import (
     RUN_NOTE,
     Conventions,
 )
-from handoff_gui.core.site.paths import is_our_name
+from handoff_gui.core.site.paths import Stage, from_run, is_our_name
 
+T = TypeVar("T")
 _EXTENSION = re.compile(r"\.[a-z]{1,4}$", re.IGNORECASE)
 
 
@@ -29,6 +33,12 @@ class Group(Struct, gc=False):
     marker: Entry | None = None
     companions: tuple[Entry, ...] = ()
     temp: bool = False
+    arrival_name: str = ""
+    """Its name before another program added a state or a time, if one did."""
+    stage: Stage | None = None
+    """What its ending, or a flag beside it, says has become of it."""
+    lists: tuple[Entry, ...] = ()
+    """The checksum lists in its folder, which may or may not name it."""
 
 
 class Grouped(Struct):
@@ -37,6 +47,7 @@ class Grouped(Struct):
     """Each with the name that it locks."""
     folders: list[Entry]
     """Only a look inside tells whether one of these is a bundle."""
+    lists: list[Entry]
 
 
 def group(entries: Iterable[Entry], conventions: Conventions, finished: bool = False) -> Grouped:
@@ -69,7 +80,7 @@ def exact_pairs(
 
 def group_rest(rest: dict[str, Entry], conventions: Conventions, finished: bool, pairs: list[Group]) -> Grouped:
     """The groups begin with `pairs`, which may gain companions."""
-    found = Grouped(pairs, [], [])
+    found = Grouped(pairs, [], [], [])
     if rest:
         _Leftovers(conventions, found, finished).sort(rest)
     return found
@@ -81,85 +92,172 @@ class _Leftovers:
         self.found = found
         self.finished = finished
         self.loose: dict[str, Group] = {}
+        self.markers: list[tuple[Entry, str, bool]] = []
+        self.companions: list[Entry] = []
+        self.flags: list[tuple[Entry, str, Stage]] = []
 
     def sort(self, rest: dict[str, Entry]) -> None:
-        markers, companions = [], []
-        for name, entry in rest.items():
-            lower = name.lower()
-            if name + QUARANTINE_NOTE in rest and not self.conventions.marked_name(entry):
-                self.loose[name] = Group(name, entry, temp=bool(self.conventions.is_temp(name)))
-            elif lower.endswith(OUR_COMPANIONS):
-                companions.append(entry)
-            elif self.conventions.is_clutter(name):
-                continue
-            elif is_our_name(name) and entry.kind is Kind.FOLDER:
-                self.found.folders.append(entry)
-            elif (locked := self.conventions.locked_name(entry)) is not None:
-                self.found.locks.append((entry, locked))
-            elif self.conventions.is_temp(name):
-                self.loose[name] = Group(name, entry, temp=True)
-            elif marked := self.conventions.marked_name(entry):
-                markers.append((entry, *marked))
-            elif lower.endswith(COMPANIONS) and entry.kind is Kind.FILE and lower + RESERVATION not in rest:
-                companions.append(entry)
-            else:
-                self.loose[name] = Group(name, entry)
-        if markers:
-            self._attach_markers(markers, companions)
-        if companions:
-            self._attach_companions(companions)
+        for entry in rest.values():
+            self._sort_one(entry, rest)
+        if self.markers:
+            self._attach_markers()
+        if self.flags:
+            self._attach_flags()
+        if self.companions:
+            self._attach_companions()
         for loose in self.loose.values():
             payload = loose.payload
             if payload and payload.kind is Kind.FOLDER and not (loose.marker or loose.temp or loose.companions):
                 self.found.folders.append(payload)
             else:
                 self.found.groups.append(loose)
+        for each in self.found.groups if self.found.lists and not self.finished else ():
+            each.lists = tuple(self.found.lists)
 
-    def _attach_markers(self, markers: list[tuple[Entry, str, bool]], companions: list[Entry]) -> None:
-        marked_names = {name.lower() for _, name, _ in markers}
-        for entry in [entry for entry in companions if entry.name.lower() in marked_names]:
-            companions.remove(entry)  # with a marker of its own it is a payload
-            self.loose[entry.name] = Group(entry.name, entry)
+    def _sort_one(self, entry: Entry, rest: dict[str, Entry]) -> None:
+        conventions, name = self.conventions, entry.name
+        if not conventions.is_special(name):
+            self.loose[name] = Group(name, entry)
+            return
+        bare = without_appended_time(name) if self.finished and not from_run(entry.folder) else name
+        lower = bare.lower()
+        marked = conventions.marked_name(entry, bare)
+        if name + QUARANTINE_NOTE in rest and not marked:
+            self.loose[name] = Group(name, entry, temp=bool(conventions.is_temp(name)))
+        elif lower.endswith(OUR_COMPANIONS):
+            self.companions.append(entry)
+        elif conventions.is_clutter(name):
+            pass
+        elif is_our_name(name) and entry.kind is Kind.FOLDER:
+            self.found.folders.append(entry)
+        elif (locked := conventions.locked_name(entry)) is not None:
+            self.found.locks.append((entry, locked))
+        elif conventions.is_temp(name):
+            self.loose[name] = Group(name, entry, temp=True)
+        elif marked:
+            self.markers.append((entry, *marked))
+        elif entry.kind is not Kind.FILE or lower + RESERVATION in rest:
+            self.loose[name] = Group(name, entry)
+        elif state := conventions.state_in_ending(bare):
+            if entry.size == 0 or conventions.is_flag(bare):
+                self.flags.append((entry, *state))
+            else:
+                self.loose[name] = Group(name, entry, arrival_name=state[0], stage=state[1])
+        elif lower.endswith(COMPANIONS):
+            self.companions.append(entry)
+        elif conventions.is_checksum_list(bare):
+            self.found.lists.append(entry)
+        else:
+            self.loose[name] = Group(name, entry, arrival_name=bare if has_appended_time(name) and bare != name else "")
+
+    def _attach_markers(self) -> None:
+        whole_names = {name.lower() for _, name, _ in self.markers}
+        for entries in (self.companions, self.found.lists):
+            for entry in [entry for entry in entries if entry.name.lower() in whole_names]:
+                entries.remove(entry)  # with a marker of its own it is a payload
+                self.loose[entry.name] = Group(entry.name, entry)
         payloads = [loose for loose in self.loose.values() if not loose.temp]
         by_name = {loose.name.lower(): loose for loose in payloads}
         unmatched = []
-        for entry, name, sure in markers:
+        for entry, name, sure in self.markers:
             owner = self.loose.get(name) or by_name.get(name.lower())
-            if owner and not owner.marker:
-                owner.marker, owner.temp = entry, False
+            if owner and not owner.marker and not self._was_renamed(entry):
+                owner.marker, owner.temp, owner.arrival_name, owner.stage = entry, False, "", None
             else:
                 unmatched.append((entry, name, sure))
-        by_stem = _by_stem([loose for loose in payloads if not loose.marker]) if unmatched else {}
+        if unmatched:
+            self._attach_other_markers(unmatched, payloads)
+
+    def _was_renamed(self, entry: Entry) -> bool:
+        return self.finished and not from_run(entry.folder) and without_appended_time(entry.name) != entry.name
+
+    def _attach_other_markers(self, markers: list[tuple[Entry, str, bool]], payloads: list[Group]) -> None:
+        """Those that are named after a stem, or after the name that a payload had when it arrived."""
+        unmarked = [loose for loose in payloads if not loose.marker]
+        by_stem, by_arrival = _by_stem(unmarked), _by(unmarked, self._first_name)
         whole = {group.name.lower(): group for group in (*self.found.groups, *payloads) if group.marker}
-        for entry, name, sure in unmatched:
-            owners = by_stem.get(name.lower(), []) if may_stand_for_a_payload(name) else []
-            if name.lower() in whole and sure:
+        reports = _by(
+            self.companions, lambda entry: stem_of(entry.name) if entry.name.lower().endswith(REPORTS) else ""
+        )
+        for entry, name, sure in markers:
+            by_its_stem = by_stem.get(name.lower(), []) if may_stand_for_a_payload(name) else []
+            owners = [each for each in by_arrival.get(name.lower()) or by_its_stem if not each.marker]
+            if self._was_renamed(entry) or any(each.arrival_name for each in owners):
+                owners = _nearest(owners, entry)
+            elif name.lower() in whole and sure:
                 whole[name.lower()].companions += (entry,)
-            elif sure and len(owners) == 1 and not owners[0].marker:
-                owners[0].marker = entry
+                continue
+            if sure and may_stand_for_a_payload(name) and not (owners and self.finished):
+                owners += [self._as_payload(report) for report in reports.pop(name.lower(), ())]
+            if sure and owners:
+                self._join(owners, entry)
             elif sure and name not in self.loose:
                 self.loose[name] = Group(name, None, entry)
             else:
                 self.loose[entry.name] = Group(entry.name, entry)
 
-    def _attach_companions(self, companions: list[Entry]) -> None:
+    def _first_name(self, group: Group) -> str:
+        return group.arrival_name or (without_appended_time(group.name) if self.finished else group.name)
+
+    def _as_payload(self, report: Entry) -> Group:
+        self.companions.remove(report)
+        self.loose[report.name] = Group(report.name, report)
+        return self.loose[report.name]
+
+    def _join(self, owners: list[Group], marker: Entry) -> None:
+        """One marker for several files: the first is the payload, and the others move with it."""
+        first, *others = sorted(owners, key=lambda each: (each.name.lower().endswith(REPORTS), each.name))
+        first.marker = marker
+        if self._was_renamed(marker):
+            first.arrival_name = self._first_name(first)
+        for other in others:
+            del self.loose[other.name]
+            first.companions += (other.payload,) if other.payload else ()
+
+    def _attach_flags(self) -> None:
+        """A small file that says what has become of the payload beside it."""
+        by_name = {each.name.lower(): each for each in (*self.found.groups, *self.loose.values()) if each.payload}
+        for entry, name, stage in self.flags:
+            owner = by_name.get(name.lower())
+            if stage is Stage.PROCESSING:
+                self.found.locks.append((entry, name))
+            elif not (owner and owner.payload):
+                self.loose[entry.name] = Group(entry.name, entry, arrival_name=name, stage=stage)
+            else:
+                owner.companions += (entry,)
+                if entry.modified >= owner.payload.modified - MARKER_SLACK:  # or it was left by an earlier delivery
+                    owner.stage = stage
+
+    def _attach_companions(self) -> None:
         groups = [*self.found.groups, *self.loose.values()]
         exact = {group.name: group for group in groups}
         by_name = {group.name.lower(): group for group in groups}
-        by_stem = _by_stem(groups)
-        for entry in sorted(companions, key=lambda entry: len(entry.name)):
-            ending = next(ending for ending in COMPANIONS if entry.name.lower().endswith(ending))
-            name = entry.name[: -len(ending)]
-            owner = exact.get(name) or by_name.get(name.lower())
+        by_stem, by_arrival = _by_stem(groups), _by(groups, lambda group: group.arrival_name)
+        for entry in sorted(self.companions, key=lambda entry: len(entry.name)):
+            bare = without_appended_time(entry.name)
+            ending = next(ending for ending in COMPANIONS if bare.lower().endswith(ending))
+            name = bare[: -len(ending)]
+            renamed = _nearest(by_arrival.get(name.lower(), []), entry)
+            plain = exact.get(name) or by_name.get(name.lower())
+            owner = renamed[0] if renamed and (bare != entry.name or not plain) else plain
             owners = by_stem.get(name.lower(), [])
-            if not owner and len(owners) == 1 and (ending in CHECKSUMS or (self.finished and ending in REPORTS)):
+            if not owner and len(owners) == 1 and (self.finished or ending not in REPORTS):
                 owner = owners[0]
             if owner:
                 owner.companions += (entry,)
+            elif ending in CHECKSUMS:
+                self.found.lists.append(entry)
             elif ending in (RUN_NOTE, OUTPUT):  # a handler has removed the payload
                 exact[name] = self.loose[name] = Group(name, None, None, (entry,))
             elif ending not in OUR_COMPANIONS:  # another note alone is what a crash leaves; it is harmless
                 exact[entry.name] = self.loose[entry.name] = Group(entry.name, entry)
+
+
+def _nearest(groups: list[Group], entry: Entry) -> list[Group]:
+    """Of several deliveries of one name, the files that were renamed at about the same time as `entry`."""
+    time = appended_time(entry.name)
+    distances = [abs(appended_time(each.name) - time) if time else -appended_time(each.name) for each in groups]
+    return [each for each, distance in zip(groups, distances, strict=True) if distance == min(distances)]
 
 
 def may_stand_for_a_payload(stem: str) -> bool:
@@ -167,11 +265,16 @@ def may_stand_for_a_payload(stem: str) -> bool:
     return not _EXTENSION.search(stem)
 
 
+def _by(things: Iterable[T], name_of: Callable[[T], str]) -> dict[str, list[T]]:
+    found: dict[str, list[T]] = {}
+    for thing in things:
+        if name := name_of(thing):
+            found.setdefault(name.lower(), []).append(thing)
+    return found
+
+
 def _by_stem(groups: list[Group]) -> dict[str, list[Group]]:
-    by_stem: dict[str, list[Group]] = {}
-    for group in groups:
-        by_stem.setdefault(group.name.lower().rpartition(".")[0], []).append(group)
-    return by_stem
+    return _by(groups, lambda group: (group.arrival_name or group.name).rpartition(".")[0])
 
 
 def folder_marker(inside: Iterable[Entry], conventions: Conventions) -> Entry | None:

@@ -80,6 +80,14 @@ class Item(Struct, frozen=True, gc=False):
     run_note: RunNote | None = None
     failure: Failure | None = None
     set_aside: SetAside | None = None
+    renamed_from: str = ""
+    """Its name before another program added a state or a time, if one did."""
+    lists: tuple[Entry, ...] = ()
+    """The checksum lists in its folder, which may or may not name it."""
+
+    @property
+    def arrival_name(self) -> str:
+        return self.renamed_from or self.name
 
     @property
     def is_folder(self) -> bool:

@@ -2,15 +2,12 @@
 
 from handoff_gui.core.codes import Code
 from handoff_gui.core.files.entry import Entry, Kind
-from handoff_gui.core.site.conventions import CHECKSUMS
+from handoff_gui.core.site.conventions import CHECKSUMS, MARKER_SLACK
 from handoff_gui.core.site.site import Site
 
 from .counting import can_count
 from .item import Fault, Item
 from .manifest import Manifest
-
-MARKER_SLACK = 2.0
-"""The coarsest file time, FAT's."""
 
 
 def last_write(entry: Entry) -> float:

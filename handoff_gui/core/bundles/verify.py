@@ -10,6 +10,7 @@ from handoff_gui.core.codes import Code
 from handoff_gui.core.errors import Unreadable
 from handoff_gui.core.files.entry import Entry, Kind
 from handoff_gui.core.files.json_files import to_text
+from handoff_gui.core.site.appended_times import without_appended_time
 from handoff_gui.core.site.conventions import CHECKSUMS, FOLDER_MARKERS
 from handoff_gui.core.site.site import Site
 
@@ -52,15 +53,15 @@ def verify(site: Site, item: Item, progress: Progress | None = None) -> Verdict:
         sums = {
             CHECKSUMS[ending]: _read_checksum(site, companion, CHECKSUMS[ending])
             for companion in item.companions
-            if (ending := "." + companion.name.lower().rpartition(".")[2]) in CHECKSUMS
+            if (ending := "." + without_appended_time(companion.name).lower().rpartition(".")[2]) in CHECKSUMS
         }
     except Unreadable as error:
         return Verdict(Fault(Code.BAD_MANIFEST, str(error).rstrip(".")))
     manifest = item.manifest
     if not (sums or manifest.idempotency_key or manifest.hash or manifest.record_count is not None):
         size = site.disk.stream(item.payload.path, lambda _, entry: entry.size)
-        return Verdict(file_fault(item.name, size, manifest), checked=("size",) * (manifest.size is not None))
-    return _verify_file(site, item.payload.path, item.name, manifest, sums, progress)
+        return Verdict(file_fault(item.arrival_name, size, manifest), checked=("size",) * (manifest.size is not None))
+    return _verify_file(site, item.payload.path, item.arrival_name, manifest, sums, progress)
 
 
 def _read_checksum(site: Site, companion: Entry, algorithm: str) -> str:
@@ -122,7 +123,7 @@ def _verify_folder(site: Site, item: Item, progress: Progress | None) -> Verdict
         if entry.kind is Kind.FILE and not (item.marker and entry.path == item.marker.path)
     }
     spelling = {path.lower(): path for path in present}
-    listed = members_listed(item.name, item.manifest)
+    listed = members_listed(item.arrival_name, item.manifest)
     if listed and FOLDER_MARKERS[0] not in {member_path(member.file_name).lower() for member in listed}:
         present.pop(spelling.get(FOLDER_MARKERS[0], ""), None)  # with a marker beside the folder, the list is in it
     digests: dict[str, str] = {}

@@ -27,6 +27,11 @@ def last_text(disk: Disk, path: str, size: int = EXCERPT) -> str:
     return disk.stream(path, lambda file, entry: tail_of(file, entry.size, size))
 
 
+def report_text(disk: Disk, path: str, encoding: str) -> str:
+    """The end of another program's report or log. `encoding` is the site's setting, if it has one."""
+    return last_text(disk, path)
+
+
 def tail_of(file: IO[bytes], length: int, size: int = EXCERPT) -> str:
     file.seek(0)
     if length <= size + 4:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import datetime
 from enum import StrEnum
 from typing import TypeVar
@@ -9,7 +10,7 @@ from typing import TypeVar
 from msgspec import Struct
 
 from handoff_gui.core.basics.environment import Identity
-from handoff_gui.core.errors import Denied, InUse, Unreadable
+from handoff_gui.core.errors import Denied, InUse, Missing, Unreadable
 from handoff_gui.core.files.disk import Disk
 from handoff_gui.core.files.entry import Entry, Kind
 from handoff_gui.core.files.json_files import Fields, encode, read_fields, read_time, to_text, write_time
@@ -84,6 +85,8 @@ class Lease(Struct, frozen=True, gc=False):
 
 
 def read_lease(disk: Disk, entry: Entry, covers: str) -> Lease:
+    if entry.kind is Kind.FOLDER:
+        return _folder_lock(disk, entry, covers)
     if entry.kind is not Kind.FILE:
         return Lease(entry, covers, defect=f"it is a {entry.kind}, not a file")
     try:
@@ -99,6 +102,15 @@ def read_lease(disk: Disk, entry: Entry, covers: str) -> Lease:
         return _from_fields(entry, covers, content, read_fields(content))
     except Unreadable as error:
         return Lease(entry, covers, content, defect=str(error))
+
+
+def _folder_lock(disk: Disk, entry: Entry, covers: str) -> Lease:
+    """As `mkdir` makes one. Its owner may have left a process id in it."""
+    named: dict[str, str | None] = {}
+    with suppress(Missing, Unreadable, Denied, InUse):
+        found = _TEXT_LOCKS[0].fullmatch(to_text(disk.read(f"{entry.path}/pid")).strip())
+        named = found.groupdict() if found else {}
+    return Lease(entry, covers, host=named.get("host"), pid=named.get("pid"), defect="it is a folder, with no expiry")
 
 
 def reread_lease(disk: Disk, path: str, covers: str = "") -> Lease:

@@ -8,31 +8,61 @@ from typing import NamedTuple
 
 from handoff_gui.core.files.entry import Entry, Kind
 
-from .paths import is_our_name
+from .appended_times import without_appended_time
+from .paths import Stage, is_our_name
 from .settings import Files
 
 MARKER = "*.done"
 OTHER_MARKERS = ("*.ok", "*.ready", "*.trg", "*.fin", "*.end", "ready-*")
-FOLDER_MARKERS = ("manifest.json", "_success")
+FOLDER_MARKERS = ("manifest.json", "_success", "bagit.txt")
+MARKER_SLACK = 2.0
+"""By how much a marker or a flag may seem older than its payload: the coarsest file time, FAT's."""
 TEMPS = (
     *("*.tmp", "*.temp", "*.part", "*.filepart", "*.partial", "*.writing", "*._copying_", "*.crdownload", "*.bts-wip"),
 )
 HIDDEN = ".*"  # as rsync and NiFi name an upload
-LOCKS = ("*.lock.json", "*.camelLock", "*.lock", "*.PROCESSING")
+LOCKS = ("*.lock.json", "*.camelLock", "*.lock", "*.lck", "*.PROCESSING")
+LOCK_FOLDERS = (".lock", ".lck", ".lockdir")
+STATE_ENDINGS = {
+    Stage.PROCESSING: ("*.processing", "*.inprogress", "*.in_progress", "*.in-progress", "*.sending", "*.working"),
+    Stage.ARCHIVE: ("*.completed", "*.processed", "*.imported", "*.archived", "*.sent"),
+    Stage.ERROR: ("*.failed", "*.fail", "*.rejected", "*.errored"),
+}
+"""A payload that was renamed where it lies. An empty file of such a name is a flag about the payload beside it."""
+FLAGS = (".fail",)  # WSO2 writes a time into it
 CLUTTER = (
     *("thumbs.db", "desktop.ini", ".ds_store", "._*", "~$*", ".~lock.*#", ".nfs*", ".smbdelete*", ".__smb*"),
-    *("$recycle.bin", "system volume information", "@eadir", "#recycle", "lost+found", ".snapshot", "~snapshot"),
+    *(
+        "$recycle.bin",
+        "system volume information",
+        "@eadir",
+        "#recycle",
+        "@recycle",
+        "#snapshot",
+        "dfsrprivate",
+        "lost+found",
+        ".snapshot",
+        "~snapshot",
+    ),
     *(".gitkeep", ".keep", ".handoff", ".handoff-output-*"),
 )
-CHECKSUMS = {".sha256": "sha256", ".md5": "md5"}
-REPORTS = (".error.txt", ".err", ".log")
+CHECKSUMS = {
+    f".{algorithm}{tail}": algorithm
+    for algorithm in ("md5", "sha1", "sha224", "sha256", "sha384", "sha512")
+    for tail in ("", "sum")
+}
+CHECKSUM_LISTS = ("md5sums", "sha*sums", "md5sums.txt", "sha*sums.txt", "md5sum.txt", "checksums", "checksums.txt")
+CONTROL_FILES = (".ctl", ".ctrl", ".cnt", ".control")
+"""Beside a payload, they may give its size, hash or count."""
+REPORTS = (".error.txt", ".errors.txt", ".err", ".error", ".log")
 FAILURE_NOTE = ".handoff-error.json"
 QUARANTINE_NOTE = ".handoff-quarantine.json"
 RUN_NOTE = ".handoff-run.json"
 RUNNING_NOTE = ".running" + RUN_NOTE  # hidden, so that a handler's `rm "$1"*` misses it
 OUTPUT = ".handoff-output"
-OUR_COMPANIONS = (FAILURE_NOTE, QUARANTINE_NOTE, RUN_NOTE, OUTPUT)
-COMPANIONS = (*CHECKSUMS, *REPORTS, *OUR_COMPANIONS)
+COPY_NOTE = ".handoff-copy.json"
+OUR_COMPANIONS = (FAILURE_NOTE, QUARANTINE_NOTE, RUN_NOTE, COPY_NOTE, OUTPUT)
+COMPANIONS = (*CHECKSUMS, *CONTROL_FILES, *REPORTS, *OUR_COMPANIONS)
 LONGEST_NOTED_NAME = 231
 WORKER_LEASE = "lock.json"
 RETIRED_LEASE = "lock.retired"
@@ -74,6 +104,10 @@ def _as_pattern(style: Affix) -> str:
     return f"{glob.escape(style.prefix)}*{glob.escape(style.suffix)}"
 
 
+def _is_ending(pattern: str) -> bool:
+    return re.fullmatch(r"\*[^*?\[]+", pattern) is not None
+
+
 class Conventions:
     def __init__(self, files: Files) -> None:
         self.complete_when = files.complete_when
@@ -81,21 +115,52 @@ class Conventions:
         if files.complete_when == "marked":
             self.markers += [Affix.of(pattern, certain=False) for pattern in OTHER_MARKERS]
         self._locks = [Affix.of(pattern) for pattern in (*files.locks, *LOCKS)]
-        self.may_be_lock = _matcher((*FOLDER_LOCKS, *(_as_pattern(style) for style in self._locks))).match
+        self.may_be_lock = _matcher((*FOLDER_LOCKS, "*.lockdir", *map(_as_pattern, self._locks))).match
         self.is_temp = _matcher((*TEMPS, HIDDEN, *files.temps)).match
         self.has_temp_ending = _matcher((*TEMPS, *files.temps)).match
         self.is_clutter = _matcher((*CLUTTER, *files.ignore)).match
         self.ignores_more = bool(files.ignore)
+        self.is_checksum_list = _matcher((*CHECKSUM_LISTS, *files.checksum_lists)).match
+        own = {Stage.PROCESSING: files.claimed, Stage.ARCHIVE: files.finished, Stage.ERROR: files.failed}
+        self._states = [(Affix.of(pattern), stage) for stage in own for pattern in own[stage]]
+        self._states += [(Affix.of(each, certain=False), stage) for stage in own for each in STATE_ENDINGS[stage]]
+        styles = (*self.markers, *self._locks, *(style for style, _ in self._states))
+        endings = (*COMPANIONS, *LOCK_FOLDERS)
+        patterns = (*map(_as_pattern, styles), *TEMPS, HIDDEN, *files.temps, *CLUTTER, *files.ignore, *FOLDER_LOCKS)
+        self._plain_endings = tuple({each[1:].lower() for each in patterns if _is_ending(each)} | {*endings})
+        others = [each for each in patterns if not _is_ending(each)]
+        self._is_odd = _matcher(
+            (*others, *CHECKSUM_LISTS, *files.checksum_lists, "*.run-*", "*.act-*", "*[0-9]?")
+        ).match
+
+    def is_special(self, name: str) -> bool:
+        """False for a name that can only be a payload's. It spares most names every other question."""
+        return name.lower().endswith(self._plain_endings) or name[-1].isdigit() or bool(self._is_odd(name))
+
+    def state_in_ending(self, name: str) -> tuple[str, Stage] | None:
+        """The name that it arrived with, and what has become of it. `report.sent` may be a payload's own name."""
+        for style, stage in self._states:
+            if (inner := style.inside(name)) and (style.certain or "." in inner):
+                return inner, stage
+        return None
+
+    def is_flag(self, name: str) -> bool:
+        return name.lower().endswith(FLAGS)
+
+    def is_about(self, name: str) -> bool:
+        """Whether a file of a bundle only says something about the payload."""
+        bare = without_appended_time(name)
+        return bare.lower().endswith(COMPANIONS) or self.state_in_ending(bare) is not None
 
     def marker_for(self, name: str) -> str:
         """The marker that this site's senders would write."""
         return self.markers[0].around(name)
 
-    def marked_name(self, entry: Entry) -> tuple[str, bool] | None:
+    def marked_name(self, entry: Entry, bare_name: str = "") -> tuple[str, bool] | None:
         """The name or stem that `entry` would mark, and whether it is a marker even with no such payload."""
         if entry.kind is not Kind.FOLDER:
             for style in self.markers:
-                if name := style.inside(entry.name):
+                if name := style.inside(bare_name or entry.name):
                     sure = style.certain or (entry.size <= _TINY_MARKER and not style.prefix)
                     if sure or not style.prefix or entry.size <= 0:
                         return name, sure
@@ -104,8 +169,8 @@ class Conventions:
     def locked_name(self, entry: Entry) -> str | None:
         """The name that `entry` locks, empty for its whole folder, or None if it is no lock."""
         lower = entry.name.lower()
-        if entry.kind is Kind.FOLDER:
-            return None
+        if entry.kind is Kind.FOLDER:  # as `mkdir` makes one
+            return entry.name.rpartition(".")[0] if lower.endswith(LOCK_FOLDERS) else None
         if lower in FOLDER_LOCKS:
             return ""
         # Some tools claim a payload by giving it one of these endings.
@@ -131,6 +196,8 @@ class Conventions:
             return "a marker"
         if self.complete_when != "marked" and name.lower().endswith((*CHECKSUMS, *REPORTS)):
             return "another file's checksum or report"
+        if self.complete_when != "marked" and (self.state_in_ending(name) or self.is_checksum_list(name)):
+            return "another program's record"
         if self.locked_name(entry) is not None:
             return "a lock"
         if is_our_name(name) or name.lower().endswith(OUR_COMPANIONS):

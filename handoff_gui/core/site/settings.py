@@ -49,10 +49,21 @@ class Files(Section, frozen=True):
     temps: tuple[Pattern, ...] = ()
     locks: tuple[Pattern, ...] = ()
     ignore: tuple[Pattern, ...] = ()
+    claimed: tuple[Pattern, ...] = ()
+    finished: tuple[Pattern, ...] = ()
+    failed: tuple[Pattern, ...] = ()
+    checksum_lists: tuple[Pattern, ...] = ()
+    report_encoding: str = ""
 
     def __post_init__(self) -> None:
-        for key, patterns in (("markers", self.markers), ("locks", self.locks)):
-            for pattern in patterns:
+        try:
+            b"a".decode(self.report_encoding or "ascii", "replace")
+        except LookupError:
+            raise ValueError(
+                f"`report_encoding` must be a name such as 'cp1252', not {self.report_encoding!r}"
+            ) from None
+        for key in ("markers", "locks", "claimed", "finished", "failed"):
+            for pattern in getattr(self, key):
                 if pattern.count("*") != 1 or pattern == "*" or re.search(r"[/\\:\0]", pattern):
                     raise ValueError(
                         f'`{key}` takes names with one * for the payload, as "*.complete", not {pattern!r}'
@@ -62,6 +73,11 @@ class Files(Section, frozen=True):
 class CountingSettings(Section, frozen=True):
     format: Literal["by-extension", "csv", "lines", "unchecked"] = "by-extension"
     extra_lines: Annotated[int, Meta(ge=0)] | None = None
+    trailer: Annotated[str, Meta(max_length=200)] = ""
+
+    def __post_init__(self) -> None:
+        if self.trailer and len(re.findall(r"\{count(?::\d+)?\}", self.trailer)) != 1:
+            raise ValueError("`trailer` is the last line with {count} for its number, such as 'TRL|{count}|*'")
 
 
 class Waits(Section, frozen=True):
@@ -96,6 +112,10 @@ class Expected(Section, frozen=True):
     early_minutes: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
 
     def __post_init__(self) -> None:
+        if re.search(r"[/\\]|^\s|\s$|^\^|\$$|%[YymdH]|\{", self.pattern):
+            raise ValueError(
+                f"`pattern` is a file's name with * and ?, such as 'orders-*.csv'. {self.pattern!r} would never match"
+            )
         schedule.deadlines_around(self.schedule, self.time_zone, 1.8e9)
 
 

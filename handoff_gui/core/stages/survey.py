@@ -29,6 +29,12 @@ class StageView(Struct):
     leases: list[Lease]
     folders: list[Entry]
     troubles: list[Trouble]
+    lists: list[Entry]
+    """Checksum lists."""
+    in_place: list[Item]
+    """What lies in incoming, but is claimed or has failed by its name."""
+    finished: list[Group]
+    """What lies in incoming, but has finished by its name."""
 
 
 class Survey:
@@ -53,7 +59,15 @@ class Survey:
         items = before[1] if before and before[0] == parts else StageItems(chain.from_iterable(parts))
         self._items[stage] = parts, items
         leases = [lease for _, listing in folders for lease in listing.leases]
-        return StageView(items, leases, [entry for entry, _ in folders], troubles)
+        return StageView(
+            items,
+            leases,
+            folders=[entry for entry, _ in folders],
+            troubles=troubles,
+            lists=[entry for _, listing in folders for entry in listing.lists],
+            in_place=[item for _, listing in folders for item in listing.in_place],
+            finished=list(chain.from_iterable(listing.finished for _, listing in folders)),
+        )
 
     def named_leases(self) -> list[Lease]:
         """Those in the root and in the leases folder. One that is named after a worker covers that worker's folder."""
@@ -75,15 +89,21 @@ class _Items(Listing):
         super().__init__()
         self.items: list[Item] = []
         self.leases: list[Lease] = []
+        self.lists: list[Entry] = []
+        self.in_place: list[Item] = []
+        self.finished: list[Group] = []
         self._site, self._stage, self._lease_reader, self._has_walked = site, stage, leases, has_walked
         self._is_finished = stage in (Stage.ERROR, Stage.QUARANTINE)
         self._unsettled: list[Item] = []
 
     def catch_up(self) -> bool:
         """A write in place does not touch the folder's time, so ask after whatever may still be written."""
-        if len(self._unsettled) + len(self.leases) > _FEW or any(item.is_folder for item in self._unsettled):
+        if len(self._unsettled) + len(self.leases) + len(self.lists) > _FEW or any(
+            item.is_folder for item in self._unsettled
+        ):
             return False
-        if any(part != self._site.disk.stat(part.path) for item in self._unsettled for part in item.parts):
+        watched = chain(self.lists, *(item.parts for item in self._unsettled))
+        if any(part != self._site.disk.stat(part.path) for part in watched):
             return False
         self.leases = self._lease_reader.read([(lease.entry, lease.covers) for lease in self.leases])
         return True
@@ -99,20 +119,26 @@ class _Items(Listing):
         # A write inside a folder bundle changes nothing that a listing shows.
         recent = self._site.clock.now() - LONG_AGO if self._stage is Stage.INCOMING else float("inf")
         before = {
-            item.name: item for item in self.items if not (item.hold or (item.touched > recent and item.is_folder))
+            item.name: item
+            for item in (*self.items, *self.in_place)
+            if not (item.hold or (item.touched > recent and item.is_folder))
         }
         troubles: list[Trouble] = []
         subfolders = self._sort_folders(path, grouped, before, troubles)
-        items, unknown = [], []
+        items, unknown, finished = [], [], []
         for found in grouped.groups:
             item = before.get(found.name)
-            if item and _is_current(item, found):
+            if found.stage is Stage.ARCHIVE and self._stage is Stage.INCOMING:
+                finished.append(found)
+            elif item and _is_current(item, found):
                 items.append(item)
             else:
                 unknown.append(found)
         items += filter(None, overlapped(lambda found: self._describe(path, found, troubles), unknown))
         self.leases = self._lease_reader.read([(entry, join(path, name)) for entry, name in grouped.locks])
-        self.items, self.subfolders, self.troubles = items, subfolders, troubles
+        self.in_place = [item for item in items if item.stage is not self._stage]
+        self.items = [item for item in items if item.stage is self._stage] if self.in_place else items
+        self.subfolders, self.troubles, self.lists, self.finished = subfolders, troubles, grouped.lists, finished
         if not self._is_finished:
             self._unsettled = [
                 item
@@ -177,6 +203,6 @@ class _Items(Listing):
 def _is_current(item: Item, found: Group) -> bool:
     if item.payload != found.payload or item.marker != found.marker or item.companions != found.companions:
         return False
-    if item.fault and item.fault.may_pass:
+    if item.lists != found.lists or (item.fault and item.fault.may_pass):
         return False
     return bool(item.marker) or not item.is_folder

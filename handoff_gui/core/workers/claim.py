@@ -1,11 +1,11 @@
-"""Find ready bundles, and claim one: the payload first, because other programs contend for it too."""
+"""Claim a bundle: the payload first, because other programs contend for it too."""
 
 from contextlib import suppress
 
 from msgspec.structs import replace
 
 from handoff_gui.core.bundles.describe import describe, look_inside
-from handoff_gui.core.bundles.grouping import Group, group
+from handoff_gui.core.bundles.grouping import Group
 from handoff_gui.core.bundles.item import Item
 from handoff_gui.core.bundles.unique_folders import UniqueFolder
 from handoff_gui.core.errors import Changed, Denied, HandoffError, InUse, Missing, Unreadable
@@ -15,51 +15,7 @@ from handoff_gui.core.site.conventions import RUN_NOTE
 from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.site.site import Site
 
-
-def list_ready(site: Site) -> list[Group]:
-    """What a listing suggests is ready, oldest first. Whether a folder has its marker is seen at the claim."""
-    incoming = site.folder(Stage.INCOMING)
-    ready: list[Group] = []
-    pending = [incoming]
-    while pending:
-        folder = pending.pop()
-        try:
-            grouped = group(site.disk.list(folder), site.conventions)
-        except Missing:
-            continue
-        except Denied:
-            if folder == incoming:
-                raise
-            continue
-        locked = {name.lower() for _, name in grouped.locks}
-        if "" in locked:
-            continue
-        unmarked_too = site.conventions.complete_when == "renamed"
-        found = [
-            each for each in grouped.groups if each.marker or ((unmarked_too or _is_folder(each)) and not each.temp)
-        ]
-        for entry in grouped.folders:
-            if folder == incoming and site.settings.folders.per_sender and not _has_marker(site, entry):
-                pending += [entry.path] * (entry.name.lower() not in locked)
-            else:
-                found.append(Group(entry.name, entry))
-        ready += [
-            each
-            for each in found
-            if each.payload and each.payload.kind in (Kind.FILE, Kind.FOLDER) and each.name.lower() not in locked
-        ]
-    return sorted(ready, key=lambda waiting: (last_part(waiting).modified, waiting.name))
-
-
-def _is_folder(waiting: Group) -> bool:
-    return waiting.payload is not None and waiting.payload.kind is Kind.FOLDER
-
-
-def last_part(waiting: Group) -> Entry:
-    """The part whose time says when the bundle was sent."""
-    part = waiting.marker or waiting.payload
-    assert part
-    return part
+from .ready import has_marker
 
 
 class HalfClaimed(Exception):
@@ -77,12 +33,12 @@ def claim(run: Run, waiting: Group, places: UniqueFolder | None = None) -> Item 
     needs_inner_marker = (
         payload.kind is Kind.FOLDER and not waiting.marker and site.conventions.complete_when != "renamed"
     )
-    if needs_inner_marker and not _has_marker(site, payload):
+    if needs_inner_marker and not has_marker(site, payload):
         return None
     if (folder := _move_payload(site, places or run.places, waiting, payload)) is None:
         return None
     # The look may have been an old one, of an earlier delivery of this name, so its sizes decide nothing.
-    held = Group(waiting.name, replace(payload, folder=folder, size=-1))
+    held = Group(waiting.name, replace(payload, folder=folder, size=-1), lists=waiting.lists)
     try:
         for companion in waiting.companions:
             with suppress(Missing):
@@ -128,10 +84,3 @@ def _move_payload(site: Site, places: UniqueFolder, waiting: Group, payload: Ent
             raise
     places.unplace(folder, names, sender)
     return None
-
-
-def _has_marker(site: Site, folder: Entry) -> bool:
-    try:
-        return look_inside(site, folder) is not None
-    except (Missing, Denied):
-        return False

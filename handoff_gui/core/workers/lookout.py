@@ -9,15 +9,16 @@ from msgspec.structs import replace
 from handoff_gui.core.bundles.describe import describe, look_inside, members_listed
 from handoff_gui.core.bundles.grouping import Group
 from handoff_gui.core.bundles.item import Fault, Item
-from handoff_gui.core.bundles.readiness import MARKER_SLACK, can_prove, early_marker, is_early, last_write
+from handoff_gui.core.bundles.readiness import can_prove, early_marker, is_early, last_write
 from handoff_gui.core.bundles.verify import Verdict, verify
 from handoff_gui.core.errors import Denied, InUse, Missing, NotWhole
 from handoff_gui.core.files.disk import is_remote
 from handoff_gui.core.files.entry import Entry, Kind, join, parent
 from handoff_gui.core.leases.worker_lease import Run
+from handoff_gui.core.site.conventions import MARKER_SLACK
 from handoff_gui.core.site.paths import Stage
 
-from .claim import last_part, list_ready
+from .ready import last_part, list_ready
 
 _THRIFT = 20  # a look that costs more than a few calls is repeated only after this many times its cost
 
@@ -57,14 +58,14 @@ class Lookout:
             payload, marker = found.payload, found.marker
             assert payload
             item, written = None, max(last_write(payload), marker.modified if marker else 0.0)
-            if payload.kind is Kind.FOLDER or (marker and is_early(marker, last_write(payload))):
+            if payload.kind is Kind.FOLDER or found.companions or (marker and is_early(marker, last_write(payload))):
                 if not (item := self._describe(found)):
                     return None
                 # A copy may keep the dates of a folder's files, but not the time at which each came.
-                written = max(written, item.touched) if item.is_folder else written
+                written = max(written, item.touched) if item.is_folder else max(written, item.written)
             elif not marker:
                 return found
-            if (now := item if item and item.is_folder else (payload, marker)) != seen:
+            if (now := item if item and (item.is_folder or item.companions) else (payload, marker)) != seen:
                 seen, unchanged_since = now, time.monotonic()
             is_quiet = time.monotonic() - unchanged_since >= settle or self._run.server_now() - written >= settle
             if item and (hold := item.hold or (self._fault_of_early(item, is_quiet) if item.early else None)):
@@ -93,7 +94,8 @@ class Lookout:
         marker = listed.marker and disk.stat(listed.marker.path)
         if (listed.marker and not marker) or self._is_locked(payload):
             return None
-        return Group(listed.name, payload, marker, listed.companions)
+        companions = tuple(filter(None, (disk.stat(part.path) for part in listed.companions)))
+        return replace(listed, payload=payload, marker=marker, companions=companions)
 
     def _describe(self, found: Group) -> Item | None:
         assert found.payload

@@ -37,11 +37,12 @@ from handoff_gui.core.recovery.takeover import Takeover
 from handoff_gui.core.site.site import Location, Site
 
 from .backoff import Backoff
-from .claim import HalfClaimed, claim, last_part
+from .claim import HalfClaimed, claim
 from .handlers import Handler, require_plain
 from .lookout import Lookout
 from .obstacles import Obstacles
 from .processor import Handled, Outcome, Processor
+from .ready import last_part
 from .signals import stopping_on_signals
 
 if TYPE_CHECKING:

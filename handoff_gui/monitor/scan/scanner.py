@@ -79,6 +79,7 @@ class Scanner:
             last_claim=max([0.0, *runs, *(item.touched for item in items[Stage.PROCESSING])]),
             claim_folders=claim_folders,
             obstacles=read_obstacles(site) if has_records else {},
+            lists=views[Stage.INCOMING].lists,
             skew=self.skew,
             pending_move=self._keys.pending_move,
         )

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from handoff_gui.core.bundles.item import Fault, Item
 from handoff_gui.core.bundles.readiness import early_marker
+from handoff_gui.core.files.entry import Entry
 from handoff_gui.core.leases.lease import Lease, LeaseState, lease_covering
 from handoff_gui.core.ledger.base import NEW, KeyState
 from handoff_gui.core.site.paths import Paths, Stage, is_our_name
@@ -38,6 +39,8 @@ class Snapshot:
     claim_folders: Mapping[str, float] = field(default_factory=dict)
     """When each folder in `processing/` last changed."""
     obstacles: Mapping[str, Obstacle] = field(default_factory=dict)
+    lists: Sequence[Entry] = ()
+    """The checksum lists in incoming."""
     skew: float = 0.0
     """How far the file server's clock is ahead of ours."""
     pending_move: str = ""

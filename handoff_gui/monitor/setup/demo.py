@@ -20,8 +20,9 @@ from handoff_gui.core.ledger.homes import ledger_of
 from handoff_gui.core.senders.publisher import publishing
 from handoff_gui.core.site.settings import FILE_NAME
 from handoff_gui.core.site.site import Site
-from handoff_gui.core.workers.claim import claim, list_ready
+from handoff_gui.core.workers.claim import claim
 from handoff_gui.core.workers.handlers import Job
+from handoff_gui.core.workers.ready import list_ready
 from handoff_gui.core.workers.worker import Worker, work
 
 log = logging.getLogger("handoff")

@@ -1,0 +1,33 @@
+"""The time that a script appends to a name when it archives or fails a file, as in `orders.csv.20270104145354`."""
+
+import re
+
+_DATE = r"20\d\d[-_.]?(?:0[1-9]|1[0-2])[-_.]?(?:0[1-9]|[12]\d|3[01])"
+_TIME = r"[-_.T ]{0,2}(?:[01]\d|2[0-3])[-_.:h]?[0-5]\d(?:[-_.:m]?[0-5]\d(?:[-_.,]?\d{1,9})?)?Z?"
+_EPOCH = r"(?:1[5-9]|2[0-1])\d{8}(?:\d{3})?"
+_APPENDED = re.compile(
+    rf"(?P<name>.+\.[a-z][a-z0-9]{{0,9}}?)[-_.~@ ]{{0,2}}(?P<stamp>{_DATE}(?P<time>{_TIME})?|(?P<epoch>{_EPOCH}))",
+    re.IGNORECASE,
+)
+
+
+def _match(name: str) -> re.Match[str] | None:
+    return _APPENDED.fullmatch(name) if name[-2:-1].isdigit() else None
+
+
+def without_appended_time(name: str) -> str:
+    """Without a date or a time that follows its extension."""
+    found = _match(name)
+    return found["name"] if found else name
+
+
+def has_appended_time(name: str) -> bool:
+    """A date alone is more often the sender's, as in `access.log.2027-01-04`."""
+    found = _match(name)
+    return found is not None and bool(found["time"] or found["epoch"])
+
+
+def appended_time(name: str) -> int:
+    """A number that sorts as the times do; zero if there is none."""
+    found = _match(name)
+    return int(re.sub(r"\D", "", found["stamp"])) if found else 0

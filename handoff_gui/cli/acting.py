@@ -7,24 +7,43 @@ from collections.abc import Callable
 
 import click
 
-from handoff_gui.core.errors import BadInput
-from handoff_gui.core.site.site import Site
-from handoff_gui.monitor.actions import Action, Answers, Choice, Need, Plan, Result, apply, plan
-from handoff_gui.monitor.actions.targets import site_path
-from handoff_gui.monitor.scan import acknowledgements
-from handoff_gui.monitor.status import status
+from handoff_gui.core import BadInput, Site
+from handoff_gui.monitor.actions import (
+    ACTIONS,
+    Action,
+    Answers,
+    Choice,
+    Need,
+    Plan,
+    Result,
+    acknowledge,
+    apply,
+    plan,
+    site_path,
+)
+from handoff_gui.monitor.looking import status
 from handoff_gui.monitor.words import counted
 
 from .options import bounded, on_site, timeout_option
 from .output import complain, say
 
-_HINTS = {Need.FORCE: "--force --reason TEXT", Need.WORD: "--reason TEXT", Need.REASON: "--reason TEXT"}
-_HINTS[Need.CHOICE] = "--in-doubt rerun|done"
+_HINTS = {
+    Need.FORCE: "--force --reason TEXT",
+    Need.WORD: "--reason TEXT",
+    Need.REASON: "--reason TEXT",
+    Need.CHOICE: "--in-doubt rerun|done",
+}
+_OPTIONS: dict[Need, Callable[[Callable[..., None]], Callable[..., None]]] = {
+    Need.CHOICE: click.option(
+        "--in-doubt", type=click.Choice([*map(str, Choice)]), help="For those that may have been processed."
+    ),
+    Need.FORCE: click.option("--force", is_flag=True, help="Break a live lease. It needs --reason."),
+}
 
 
-def _command(
-    action: Action, summary: str, *options: Callable[[Callable[..., None]], Callable[..., None]]
-) -> click.Command:
+def _command(action: Action) -> click.Command:
+    kind = ACTIONS[action]
+
     def run(
         site: Site,
         paths: tuple[str, ...],
@@ -42,13 +61,15 @@ def _command(
         raise click.exceptions.Exit(_carry_out(planned, answers, dry_run, yes))
 
     decorators = (
-        click.command(action.value, help=f"{summary}\n\nPATH is relative to the site. A folder means all beneath it."),
+        click.command(
+            action.value, help=f"{kind.summary}.\n\nPATH is relative to the site. A folder means all beneath it."
+        ),
         on_site,
         click.argument("paths", metavar="PATH...", nargs=-1, required=True),
         click.option("--dry-run", is_flag=True, help="Show the plan, change nothing, and exit as the action would."),
         click.option("--yes", "-y", is_flag=True, help="Do not ask for confirmation."),
         click.option("--reason", default="", metavar="TEXT", help="Why, for the journal."),
-        *options,
+        *(option for need, option in _OPTIONS.items() if need in kind.options),
         timeout_option,
     )
     command: Callable[..., object] = run
@@ -120,34 +141,24 @@ def _report(result: Result, refused_by_plan: int) -> int:
     return result.exit_code
 
 
-reclaim = _command(
-    Action.RECLAIM,
-    "Return a dead worker's bundles to incoming, and retire its lease.",
-    click.option("--in-doubt", type=click.Choice([*map(str, Choice)]), help="For those that may have been processed."),
-    click.option("--force", is_flag=True, help="Break a live lease. It needs --reason."),
-)
-retry = _command(Action.RETRY, "Verify failed bundles and return them to incoming.")
-quarantine = _command(Action.QUARANTINE, "Set bundles or leftovers aside.")
-restore = _command(Action.RESTORE, "Put quarantined items back where they were.")
-release = _command(Action.RELEASE, "Retire stale leases or ownerless locks.")
-replay = _command(Action.REPLAY, "Run archived bundles again. The originals stay, and their keys reopen.")
-handled = _command(Action.HANDLED, "Archive failed bundles that were loaded by hand, and mark their keys done.")
-accept = _command(Action.ACCEPT, "Run the correction of a key that has other content.")
-vouch = _command(Action.VOUCH, "Give a marker to a payload that you know is complete.")
-dismiss = _command(Action.DISMISS, "Close quarantined items that will never run. The files are kept.")
-
-
-@click.command()
+@click.command("acknowledge")
 @on_site
 @click.argument("what", metavar="CODE|PATH")
 @click.option("--note", required=True, help="What colleagues should know.")
 @click.option("--hours", type=float, default=4, show_default=True, help="When the acknowledgement ends.")
-def acknowledge(site: Site, what: str, note: str, hours: float) -> None:
+def _acknowledge(site: Site, what: str, note: str, hours: float) -> None:
     """Tell colleagues that a problem is known."""
     path = site_path(site, what)
-    causes = [cause for cause in status(site).causes if path in cause.paths or what in (p.code for p in cause.problems)]
+    causes = [
+        cause
+        for cause in status(site).causes
+        if path in cause.paths or any(each.code == what for each in cause.problems)
+    ]
     if not causes:
         raise BadInput(f"{site.root} has no problem with the code or path {what}.")
     for cause in causes:
-        acknowledgements.acknowledge(site, cause.key, note, hours * 3600)
+        acknowledge(site, cause.key, note, hours * 3600)
         say(f"acknowledged  {cause.lead.message}")
+
+
+COMMANDS = {action.value: _command(action) for action in ACTIONS} | {"acknowledge": _acknowledge}

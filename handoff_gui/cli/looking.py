@@ -1,15 +1,12 @@
 """`handoff status`."""
 
-import gc
 import json
 
 import click
 
-from handoff_gui.core.errors import StorageError
-from handoff_gui.core.site.site import Site
-from handoff_gui.monitor.diagnosis.problems import Severity
-from handoff_gui.monitor.status import Status
-from handoff_gui.monitor.status import status as read_status
+from handoff_gui.core import Site, StorageError
+from handoff_gui.monitor.looking import Severity, Status, outage_json
+from handoff_gui.monitor.looking import status as read_status
 from handoff_gui.monitor.words import lease_words
 
 from .options import bounded, on_site, timeout_option
@@ -29,18 +26,14 @@ def status(site: Site, as_json: bool, verify: bool, timeout: float) -> None:
 
     def report_outage(error: StorageError) -> None:
         if as_json:
-            problem = {"code": "unreachable", "severity": "critical", "message": str(error), "paths": ["."]}
-            click.echo(json.dumps({"site": site.root, "counts": None, "leases": [], "problems": [problem]}, indent=2))
+            click.echo(json.dumps(outage_json(site, error), indent=2))
         complain(str(error))
 
-    gc.disable()  # one pass that makes no cycles
     try:
         found = bounded(site, timeout, lambda: read_status(site, verify=verify), report_outage)
     except StorageError as error:
         report_outage(error)
         raise click.exceptions.Exit(error.exit_code) from None
-    finally:
-        gc.enable()
     if as_json:
         click.echo(json.dumps(found.as_json(), indent=2))
     else:
@@ -64,6 +57,8 @@ def _print(found: Status) -> None:
                 say(f"    {path}")
             if len(problem.evidence) > _PATHS_SHOWN:
                 say(f"    and {len(problem.evidence) - _PATHS_SHOWN:,} more; --json lists them all")
+        if cause.lead.advice:
+            say(f"  Advice: {cause.lead.advice}")
         if cause.lead.action:
             say(f"  Suggested: handoff {cause.lead.action}")
         if note := cause.acknowledgement:

@@ -1,4 +1,4 @@
-"""The `handoff` command. Each subcommand loads only when it is used."""
+"""The `handoff` command. Each subcommand loads only when it is used: the actions alone would add 35 ms to `status`."""
 
 import importlib
 import io
@@ -8,29 +8,29 @@ import sys
 import click
 
 from handoff_gui import __version__
-from handoff_gui.core.errors import HandoffError
+from handoff_gui.core import HandoffError
 
 from .output import complain
 
-_COMMANDS = {
-    "status": "looking",
-    "publish": "publishing",
-    "work": "working",
-    "lock": "locking",
-    **dict.fromkeys(("reclaim", "retry", "quarantine", "restore", "release"), "acting"),
-    **dict.fromkeys(("replay", "handled", "accept", "vouch", "dismiss", "acknowledge"), "acting"),
-    **dict.fromkeys(("report", "check", "init", "migrate", "approve"), "tools"),
-}
+_DAILY = {"status": "looking", "publish": "publishing", "work": "working", "lock": "locking"}
+_TOOLS = dict.fromkeys(("report", "check", "init", "migrate", "approve"), "tools")
+_MODULES = _DAILY | _TOOLS
+
+
+def _actions() -> dict[str, click.Command]:
+    from .acting import COMMANDS
+
+    return COMMANDS
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
+        return [*_DAILY, *_actions(), *_TOOLS]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            return None
-        command: click.Command = getattr(importlib.import_module(f".{_COMMANDS[cmd_name]}", __package__), cmd_name)
+        if cmd_name not in _MODULES:
+            return _actions().get(cmd_name)
+        command: click.Command = getattr(importlib.import_module(f".{_MODULES[cmd_name]}", __package__), cmd_name)
         return command
 
     def invoke(self, ctx: click.Context) -> object:

@@ -5,18 +5,21 @@ import sys
 
 import click
 
-from handoff_gui.core.errors import BadInput, StorageError
-from handoff_gui.core.ledger import migration
-from handoff_gui.core.ledger.approving import unapproved
-from handoff_gui.core.site.approvals import approvals_folder, grant
-from handoff_gui.core.site.paths import Stage
-from handoff_gui.core.site.site import Site, create_site
-from handoff_gui.monitor.diagnosis.states import passing_state
-from handoff_gui.monitor.reports.report import read_since, write_report
-from handoff_gui.monitor.setup import settings_file
-from handoff_gui.monitor.setup.proposal import Proposal, propose
-from handoff_gui.monitor.setup.share_check import check_share
-from handoff_gui.monitor.status import status
+from handoff_gui.core import BadInput, Site, StorageError, create_site
+from handoff_gui.core import migrate as migrate_ledger
+from handoff_gui.monitor.looking import Stage, passing_state, status
+from handoff_gui.monitor.reports import read_since, write_report
+from handoff_gui.monitor.setup import (
+    Proposal,
+    approvals_folder,
+    check_share,
+    grant,
+    load_settings,
+    preview_settings,
+    propose,
+    save_settings,
+    unapproved,
+)
 from handoff_gui.monitor.words import counted
 
 from .options import bounded, on_site, timeout_option
@@ -65,7 +68,7 @@ def migrate(site: Site, relocated: bool, separate: bool, without_keys: bool) -> 
         if sys.stderr.isatty():
             click.echo(f"{copied:,} keys\r", nl=False, err=True)
 
-    copied = migration.migrate(
+    copied = migrate_ledger(
         site, relocated=relocated, separate=separate, without_keys=without_keys, progress=show_progress
     )
     say(f"Carried over {counted(copied, 'key')}. The site now uses {site.settings.ledger.url or 'the ledger folder'}.")
@@ -106,7 +109,7 @@ def init(site: Site, given: tuple[str, ...], local: bool, dry_run: bool, yes: bo
         say(f"{'Would create' if dry_run else 'Created'} a new site in {site.root}.")
         return
     site.refuse_stage_folder()
-    seen = settings_file.load(site)
+    seen = load_settings(site)
     if seen.content is not None:
         raise BadInput(f"{site.root} has settings already, in {seen.local or site.disk.display(seen.name)}.")
     proposal = _answered(site, dict(answer.partition("=")[::2] for answer in given))
@@ -115,7 +118,7 @@ def init(site: Site, given: tuple[str, ...], local: bool, dry_run: bool, yes: bo
         return
     if not (yes or click.confirm("Save these settings?", default=False)):
         raise click.exceptions.Exit(1)
-    say(f"Wrote {settings_file.save(site, proposal.text, seen, local)}")
+    say(f"Wrote {save_settings(site, proposal.text, seen, local)}")
 
 
 def _answered(site: Site, answers: dict[str, str]) -> Proposal:
@@ -135,7 +138,7 @@ def _answered(site: Site, answers: dict[str, str]) -> Proposal:
 def _preview(site: Site, proposal: Proposal) -> None:
     for line in proposal.text.splitlines() or ["This folder needs no settings."]:
         say(line)
-    found = settings_file.preview(site, proposal.text)
+    found = preview_settings(site, proposal.text)
     say()
     say("It reads as: " + ", ".join(f"{stage} {count:,}" for stage, count in found.counts.items()))
     for item in found.snapshot.items[Stage.INCOMING][:_PREVIEWED]:

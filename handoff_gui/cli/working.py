@@ -65,7 +65,8 @@ def work(
     log.setLevel(logging.INFO)
     with closing(CommandHandler(command, echo=sys.stdout.buffer, time_limit=time_limit)) as handler:
         worker = Worker(
-            *(site, handler),
+            site,
+            handler,
             name=name,
             drain=drain,
             jobs=jobs,

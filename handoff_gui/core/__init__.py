@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from .errors import (
         BadInput,
+        Cancelled,
         Changed,
         HandlerFailed,
         HandoffError,
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
         LeaseHeld,
         LeaseLost,
         NameTaken,
+        NotASite,
         ReadOnly,
         StorageError,
         TryLater,
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BadInput",
+    "Cancelled",
     "Changed",
     "HandlerFailed",
     "HandoffError",
@@ -41,6 +44,7 @@ __all__ = [
     "Manifest",
     "NameTaken",
     "NamedLease",
+    "NotASite",
     "Outcome",
     "ReadOnly",
     "Site",

@@ -1,1 +1,4 @@
-"""What operators need: scan → snapshot → problems, and plan → apply."""
+"""What operators need: scan → snapshot → problems, and plan → apply.
+
+The window and the command line import only `looking`, `live`, `actions`, `setup`, `reports` and `words`.
+"""

@@ -4,10 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from handoff_gui.core.codes import Code
+from handoff_gui.core.errors import StorageError
 from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.site.site import Location, Site
+from handoff_gui.monitor.diagnosis.catalogue import PROBLEMS
 from handoff_gui.monitor.diagnosis.checks import diagnose
-from handoff_gui.monitor.diagnosis.problems import Cause, Problem, group_by_cause
+from handoff_gui.monitor.diagnosis.problems import Cause, Findings, Problem, group_by_cause
+from handoff_gui.monitor.scan.acknowledgements import Acknowledgement
 from handoff_gui.monitor.scan.archive import ArchiveIndex, ArchiveView
 from handoff_gui.monitor.scan.scanner import Scanner
 from handoff_gui.monitor.scan.snapshot import Snapshot
@@ -35,7 +39,7 @@ class Status:
     @cached_property
     def _flags(self) -> tuple[list[Problem], dict[str, int], list[int]]:
         """The problems by how much they say of a path, an index of the small ones, and the places of the large."""
-        ranked = sorted(self.problems, key=lambda problem: problem.code in ("abandoned-claim", "failed", "backlog"))
+        ranked = sorted(self.problems, key=lambda problem: PROBLEMS[problem.code].is_general)
         large = [rank for rank, problem in enumerate(ranked) if len(problem.evidence) > _INDEXED]
         small = [(rank, problem.evidence) for rank, problem in enumerate(ranked) if len(problem.evidence) <= _INDEXED]
         return ranked, {path: rank for rank, paths in reversed(small) for path in paths}, large
@@ -44,7 +48,9 @@ class Status:
         """Of the problems that a path has, the one that says most about it."""
         ranked, index, large = self._flags
         best = index.get(path, len(ranked))
-        best = next((rank for rank in large if rank < best and path in ranked[rank].evidence), best) if large else best
+        for rank in large:
+            if rank < best and path in ranked[rank].evidence:
+                return ranked[rank]
         return ranked[best] if best < len(ranked) else None
 
     @property
@@ -54,7 +60,9 @@ class Status:
 
     @property
     def exit_code(self) -> int:
-        return 3 if any(problem.code == "unreachable" for problem in self.problems) else int(bool(self.problems))
+        if any(problem.code is Code.UNREACHABLE for problem in self.problems):
+            return StorageError.exit_code
+        return 1 if self.problems else 0
 
     def as_json(self) -> dict[str, object]:
         snapshot = self.snapshot
@@ -73,19 +81,28 @@ class Status:
                 }
                 for lease in snapshot.leases
             ],
-            "problems": [
-                {
-                    "code": problem.code,
-                    "severity": problem.severity.name.lower(),
-                    "message": problem.message,
-                    "action": problem.action and problem.action.value,
-                    "cause": problem.cause,
-                    "acknowledged": (note := notes[problem.cause]) and {"who": note.who, "note": note.note},
-                    "paths": problem.paths,
-                }
-                for problem in self.problems
-            ],
+            "problems": [_problem_json(problem, notes[problem.cause]) for problem in self.problems],
         }
+
+
+def outage_json(site: Site, error: StorageError) -> dict[str, object]:
+    """In the form of `Status.as_json`, for a site of which nothing could be read. Its counts are unknown."""
+    found = Findings()
+    found.add(Code.UNREACHABLE, ".", str(error))
+    problems = [_problem_json(problem, None) for problem in found.problems()]
+    return {"site": site.root, "counts": None, "leases": [], "problems": problems}
+
+
+def _problem_json(problem: Problem, note: Acknowledgement | None) -> dict[str, object]:
+    return {
+        "code": problem.code.value,
+        "severity": problem.severity.name.lower(),
+        "message": problem.message,
+        "action": problem.action.value if problem.action else None,
+        "cause": problem.cause,
+        "acknowledged": {"who": note.who, "note": note.note} if note else None,
+        "paths": problem.paths,
+    }
 
 
 def status(site: Site | Location, *, verify: bool = False, archive_rows: bool = False) -> Status:

@@ -6,7 +6,7 @@ from handoff_gui.core.leases.lease import Lease
 
 
 def duration(seconds: float) -> str:
-    import humanize  # a healthy site's status never needs it
+    import humanize  # 2 ms that a sender, or a healthy site's status, need not spend
 
     return humanize.naturaldelta(max(seconds, 1))
 

@@ -1,5 +1,6 @@
 """The `handoff-gui` program."""
 
+import ctypes
 import logging
 import os
 import signal
@@ -7,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from handoff_gui.core.errors import BadInput
+from handoff_gui.core import BadInput
 from handoff_gui.ui.app.crashes import catch_native_crashes, log_path, start_logging, tell_without_qt
 from handoff_gui.ui.app.launch import Launch, Notice, read_launch
 
@@ -44,8 +45,6 @@ def end_process(code: int) -> NoReturn:
     """At once: a thread that is stuck on a dead share must not hold the process."""
     logging.shutdown()
     if sys.platform == "win32":
-        import ctypes
-
         ctypes.windll.ole32.OleFlushClipboard()  # what was copied is otherwise lost with us
         # A plain exit kills the other threads and then runs Qt's destructors, which can crash on what they left.
         ctypes.windll.kernel32.TerminateProcess(ctypes.c_void_p(_THIS_PROCESS), code)
@@ -53,7 +52,7 @@ def end_process(code: int) -> NoReturn:
 
 
 def _run(launch: Launch) -> int:
-    from handoff_gui.ui.app.application import start
+    from handoff_gui.ui.app.application import start  # here, so that a Qt that cannot load is explained
 
     application, window = start(launch)
     for ending in (signal.SIGINT, signal.SIGTERM):

@@ -210,3 +210,24 @@ def test_since_leaves_earlier_actions_out(bad_night, tmp_path):
 def test_a_report_since_an_impossible_year_is_refused(folder, tmp_path):
     result = handoff("report", folder, "--output", tmp_path / "r.html", "--since", "0001-01-01")
     assert (result.returncode, "is not a time" in result.stderr) == (2, True)
+
+
+def test_status_says_what_to_do_about_a_backlog(folder):
+    folder.put("handoff.toml", "[waits]\npatience = 0\n")
+    folder.publish("a.csv")
+    assert "Advice: Start a worker" in handoff("status", folder, "--grace", "0").stdout
+
+
+def test_the_json_of_an_outage_has_the_fields_of_any_other(folder, tmp_path):
+    folder.fail("a.csv")
+    usual = json.loads(handoff("status", folder, "--json").stdout)
+    outage = json.loads(handoff("status", tmp_path / "gone" / "site", "--json").stdout)
+    assert (list(outage), list(outage["problems"][0])) == (list(usual), list(usual["problems"][0]))
+
+
+def test_status_loads_no_planner_and_no_watcher():
+    code = "import sys, handoff_gui.cli.main, handoff_gui.cli.looking; print(*sys.modules)"
+    loaded = subprocess.check_output([*PYTHON, code], cwd=PROJECT, text=True).split()
+    assert {"handoff_gui.monitor.status", "handoff_gui.monitor.actions", "watchdog"} & {*loaded} == {
+        "handoff_gui.monitor.status"
+    }

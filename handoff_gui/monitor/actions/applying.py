@@ -11,7 +11,7 @@ from handoff_gui.core.files.entry import parent
 from handoff_gui.core.site import journal
 from handoff_gui.core.site.paths import Stage, from_run, lies_in_ours
 from handoff_gui.core.site.site import Site
-from handoff_gui.monitor.diagnosis.problems import Action
+from handoff_gui.monitor.diagnosis.action_names import Action
 
 from .plans import Answers, Context, Plan, Step
 from .whereabouts import whereabouts
@@ -44,9 +44,9 @@ class Result:
 
     @property
     def exit_code(self) -> int:
-        return (
-            3 if any(isinstance(outcome.error, StorageError) for outcome in self.outcomes) else int(bool(self.refused))
-        )
+        if any(isinstance(outcome.error, StorageError) for outcome in self.outcomes):
+            return StorageError.exit_code
+        return 1 if self.refused else 0
 
 
 def apply(

@@ -19,17 +19,19 @@ from handoff_gui.core.site.conventions import CHECKSUMS
 from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.site.site import Site
 from handoff_gui.monitor.scan.archived_items import archived_items
+from handoff_gui.monitor.scan.snapshot import Snapshot
 
 from .markers import with_marker
 from .plans import Context, Need, Step, refuse
-from .quarantine import is_quarantined
+from .quarantine import why_not_restore
 from .reclaim import NO_MARKER
 from .retry import examine
 from .targets import Targets, site_path
 
 REPEATS = "Each runs again in full. Replay only what the receiving system has lost."
+COUNTS_AS_DONE = "Its key counts as done, so a later bundle with that key will not run."
 NEVER_RUNS = "It will never run, and its key is left as it is. The file is kept in .handoff/dismissed."
-RESEND_WAITS = "Its key is in flight or in doubt, so a resend will wait until that is settled."
+RESEND_WAITS = "Its key is running or in doubt, so a resend will wait until that is settled."
 
 
 def plan_replay(targets: Targets) -> list[Step]:
@@ -51,14 +53,15 @@ def plan_replay(targets: Targets) -> list[Step]:
         elif key and key in keys:
             steps.append(refuse(item, f"Its key is replayed by {keys[key]}."))
         elif state.unfinished:
-            steps.append(refuse(item, "Its key is in flight or in doubt."))
+            steps.append(refuse(item, "Its key is running or in doubt."))
         elif why := targets.book_name(item):
             steps.append(refuse(item, why))
         else:
             keys[key or ""] = item.path
-            warnings = (REPEATS, *(NO_MARKER,) * (not item.marker and site.settings.files.complete_when == "marked"))
+            lacks_marker = not item.marker and site.settings.files.complete_when == "marked"
+            warnings = (REPEATS, NO_MARKER) if lacks_marker else (REPEATS,)
             run = partial(_replay, targets, item, state)
-            steps.append(Step(item.path, "copy to incoming", run, item, "", warnings, Need.REASON))
+            steps.append(Step(item.path, "copy to incoming", run, item, warnings=warnings, needs=Need.REASON))
     return steps
 
 
@@ -99,19 +102,17 @@ def _copy(site: Site, original: Entry, folder: str) -> Entry:
     return copy
 
 
-def plan_handled(targets: Targets) -> list[Step]:
-    def objection(item: Item) -> str:
-        split = targets.snapshot.split_at.get(item.path)
-        if (split.marker if split and item.stage is Stage.ARCHIVE else item).stage not in (
-            Stage.ERROR,
-            Stage.QUARANTINE,
-        ):
-            return f"It is in {item.stage}, not in error or quarantine."
-        return "" if item.is_bundle else "It is a leftover, not a bundle."
+def why_not_handled(snapshot: Snapshot, item: Item) -> str:
+    split = snapshot.split_at.get(item.path)
+    left_behind = split.marker if split and item.stage is Stage.ARCHIVE else item
+    if left_behind.stage not in (Stage.ERROR, Stage.QUARANTINE):
+        return f"It is in {item.stage}, not in error or quarantine."
+    return "" if item.is_bundle else "It is a leftover, not a bundle."
 
-    targets.refuse_leases()
+
+def plan_handled(targets: Targets) -> list[Step]:
     steps = []
-    for item in targets.items(objection):
+    for item in targets.items():
         key = item.manifest.idempotency_key
         state = ledger_of(targets.site).state(key) if key else NEW
         start = state.unfinished
@@ -124,9 +125,13 @@ def plan_handled(targets: Targets) -> list[Step]:
                 refuse(item, f"Its key was started from {start.claim or 'another bundle'}; settle that first.")
             )
         else:
-            warnings = ("Its key counts as done, so a later bundle with that key will not run.",) * bool(key)
+            warnings = (COUNTS_AS_DONE,) if key else ()
             run = partial(_handled, item, state)
-            steps.append(Step(item.path, "mark done and archive", run, item, "", warnings, Need.REASON, lane=key or ""))
+            steps.append(
+                Step(
+                    item.path, "mark done and archive", run, item, warnings=warnings, needs=Need.REASON, lane=key or ""
+                )
+            )
     return steps
 
 
@@ -141,18 +146,18 @@ def _handled(item: Item, state: KeyState, context: Context) -> str:
     return put_away(site, item, item.folder) if item.stage is Stage.ARCHIVE else context.finisher.archive(item)
 
 
-def plan_dismiss(targets: Targets) -> list[Step]:
-    def objection(item: Item) -> str:
-        return is_quarantined(targets, item) or ("" if item.stage is Stage.QUARANTINE else "Reclaim rejoins it first.")
+def why_not_dismiss(snapshot: Snapshot, item: Item) -> str:
+    return why_not_restore(snapshot, item) or ("" if item.stage is Stage.QUARANTINE else "Reclaim rejoins it first.")
 
-    targets.refuse_leases()
-    items = targets.items(objection)
+
+def plan_dismiss(targets: Targets) -> list[Step]:
+    items = targets.items()
     states = targets.key_states(item.manifest.idempotency_key for item in items)
     doubtful = {key for key, state in states.items() if state.unfinished}
     steps = []
     for item in items:
-        warnings = (NEVER_RUNS, *(RESEND_WAITS,) * (item.manifest.idempotency_key in doubtful))
-        steps.append(Step(item.path, "dismiss", partial(_dismiss, item), item, "", warnings, Need.REASON))
+        warnings = (NEVER_RUNS, RESEND_WAITS) if item.manifest.idempotency_key in doubtful else (NEVER_RUNS,)
+        steps.append(Step(item.path, "dismiss", partial(_dismiss, item), item, warnings=warnings, needs=Need.REASON))
     return steps
 
 

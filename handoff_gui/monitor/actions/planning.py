@@ -1,6 +1,6 @@
 """Plan an action. Planning moves nothing."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from handoff_gui.core.bundles.verify import Progress
@@ -9,31 +9,14 @@ from handoff_gui.core.files.entry import is_within
 from handoff_gui.core.ledger.homes import follow_home
 from handoff_gui.core.site.journal import new_action_id
 from handoff_gui.core.site.site import Location, Site
-from handoff_gui.monitor.diagnosis.problems import Action
+from handoff_gui.monitor.diagnosis.action_names import Action
 from handoff_gui.monitor.scan.archive import ArchiveView
 from handoff_gui.monitor.scan.scanner import Scanner
 from handoff_gui.monitor.scan.snapshot import Snapshot
 
-from .endings import plan_dismiss, plan_handled, plan_replay
-from .plans import Plan, Step
-from .quarantine import plan_quarantine, plan_restore
-from .reclaim import plan_reclaim, plan_release
-from .retry import plan_accept, plan_retry
+from .catalogue import ACTIONS
+from .plans import Plan
 from .targets import Targets, site_path
-from .vouch import plan_vouch
-
-_PLANNERS: dict[Action, Callable[[Targets], list[Step]]] = {
-    Action.RECLAIM: plan_reclaim,
-    Action.RETRY: plan_retry,
-    Action.QUARANTINE: plan_quarantine,
-    Action.RESTORE: plan_restore,
-    Action.RELEASE: plan_release,
-    Action.REPLAY: plan_replay,
-    Action.HANDLED: plan_handled,
-    Action.ACCEPT: plan_accept,
-    Action.VOUCH: plan_vouch,
-    Action.DISMISS: plan_dismiss,
-}
 
 
 def plan(
@@ -64,10 +47,19 @@ def plan(
             raise Unreachable(trouble.message)
     with suppress(HandoffError):  # an action that needs the ledger meets the same, and says so
         follow_home(site)
-    targets = Targets(site, snapshot, list(paths), archive, progress)
-    steps = _PLANNERS[action](targets)
-    now = site.clock.now()
-    return Plan(action, site, new_action_id(now), [*steps, *targets.refusals], targets.exhibit.strip(), snapshot.now)
+    kind = ACTIONS[action]
+    targets = Targets(site, snapshot, list(paths), kind.objection, archive=archive, progress=progress)
+    if not (kind.for_leases or kind.for_archive):
+        targets.refuse_leases()
+    steps = kind.planner(targets)
+    return Plan(
+        action,
+        site,
+        id=new_action_id(site.clock.now()),
+        steps=[*steps, *targets.refusals],
+        exhibit=targets.exhibit.strip(),
+        planned_at=snapshot.now,
+    )
 
 
 def _fresh_snapshot(site: Site, may_write: bool) -> Snapshot:

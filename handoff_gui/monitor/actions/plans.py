@@ -2,8 +2,8 @@
 
 import copy
 import threading
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from enum import Flag, auto
 
 from handoff_gui.core.basics.lazy import lazy
@@ -14,7 +14,7 @@ from handoff_gui.core.recovery.finishing import Finisher
 from handoff_gui.core.recovery.rulings import Choice, Recovery
 from handoff_gui.core.site.paths import new_action_name
 from handoff_gui.core.site.site import Site
-from handoff_gui.monitor.diagnosis.problems import Action
+from handoff_gui.monitor.diagnosis.action_names import Action
 
 
 class Need(Flag):
@@ -78,6 +78,7 @@ class Step:
     run: Callable[[Context], str] | None = None
     """Returns where the item is afterwards."""
     item: Item | None = None
+    _: KW_ONLY
     refusal: str = ""
     warnings: tuple[str, ...] = ()
     needs: Need = Need.NOTHING
@@ -90,6 +91,8 @@ class Step:
     """It runs only if the step before it in its lane was done."""
     last: bool = False
     """It runs after all the others."""
+    returns: bool = False
+    """It takes a claim back to `incoming/`, where its name must be free."""
     rerun_refusal: str = ""
     incidental: bool = False
     """It only clears the way for the last step of its lane."""
@@ -99,9 +102,9 @@ class Step:
         if self.refusal:
             return self.refusal
         if Need.FORCE in self.needs and not (answers.force and reason):
-            return f"The lease of {self.owner} is live. Breaking it takes force and a reason."
+            return f"The lease of {self.owner} is live. To break it, you must use force and give a reason."
         if Need.WORD in self.needs and not reason:
-            return "No expired lease shows that its owner is gone. If that job has stopped, say so with a reason."
+            return "Its owner may still be running. You must confirm that the job has stopped: give a reason."
         if self.rerun_refusal and answers.in_doubt is Choice.RERUN:
             return self.rerun_refusal
         if Need.CHOICE in self.needs and not answers.in_doubt and self.last:
@@ -116,6 +119,10 @@ class Step:
         return self.what
 
 
+def those_that_apply(warnings: Mapping[str, object]) -> tuple[str, ...]:
+    return tuple(warning for warning, applies in warnings.items() if applies)
+
+
 def refuse(item: Item | str, why: str) -> Step:
     return Step(item, refusal=why) if isinstance(item, str) else Step(item.path, item=item, refusal=why)
 
@@ -128,7 +135,7 @@ class Plan:
     steps: Sequence[Step]
     exhibit: str = ""
     """Plain text that the operator should see first, such as both versions of a file."""
-    planned_at: float = field(default=0.0)
+    planned_at: float = 0.0
 
     @property
     def needs(self) -> Need:

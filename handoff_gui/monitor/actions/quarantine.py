@@ -18,28 +18,26 @@ from handoff_gui.monitor.diagnosis.checks import diagnose
 from handoff_gui.monitor.scan.snapshot import Snapshot
 
 from .owners import owner_of
-from .plans import Context, Need, Step, refuse
+from .plans import Context, Need, Step, refuse, those_that_apply
 from .targets import Targets
 
 RESUMABLE = "If its sender is still running, or means to resume, moving a temp file breaks that upload."
+NO_ORIGIN = "Nothing records where it came from."
 _OUR_TEMP = re.compile(r"\.[0-9a-f]{12}\.tmp$")
+
+
+def why_not_quarantine(snapshot: Snapshot, item: Item) -> str:
+    if item.stage is Stage.ARCHIVE:
+        return "Its payload is in the archive. Reclaim rejoins them."
+    if item.stage is Stage.QUARANTINE and item.path not in snapshot.split_at:
+        return "It is in quarantine already."
+    return ""
 
 
 def plan_quarantine(targets: Targets) -> list[Step]:
     snapshot = targets.snapshot
-
-    def objection(item: Item) -> str:
-        if item.stage is Stage.ARCHIVE:
-            return "Its payload is in the archive. Reclaim rejoins them."
-        return (
-            "It is in quarantine already."
-            if item.stage is Stage.QUARANTINE and item.path not in snapshot.split_at
-            else ""
-        )
-
-    targets.refuse_leases()
     evidence = {path: why for problem in reversed(diagnose(snapshot)) for path, why in problem.evidence.items()}
-    chosen = targets.items(objection)
+    chosen = targets.items()
     families = _families(snapshot)
     steps, planned = [], set()
     for family in (families.get(item.path, [item]) for item in chosen):
@@ -56,10 +54,18 @@ def plan_quarantine(targets: Targets) -> list[Step]:
                 "Its key stays in doubt, so other bundles with that key wait.": snapshot.key_state(item).unfinished,
             }
             run = owner.then(partial(setting_aside, item, evidence.get(item.path, "")))
-            applying = tuple(warning for warning, applies in warnings.items() if applies)
-            lane = family[0].path
             steps.append(
-                Step(item.path, "quarantine", run, item, "", applying, owner.needs, owner.name, True, lane, index > 0)
+                Step(
+                    item.path,
+                    "quarantine",
+                    run,
+                    item,
+                    warnings=those_that_apply(warnings),
+                    needs=owner.needs,
+                    owner=owner.name,
+                    lane=family[0].path,
+                    after_previous=index > 0,
+                )
             )
     return steps
 
@@ -104,20 +110,17 @@ def setting_aside(item: Item, evidence: str, context: Context) -> str:
         raise
 
 
-def is_quarantined(targets: Targets, item: Item) -> str:
-    split = targets.snapshot.split_at.get(item.path)
-    return (
-        ""
-        if Stage.QUARANTINE in (item.stage, split and split.marker.stage)
-        else f"It is in {item.stage}, not in quarantine."
-    )
+def why_not_restore(snapshot: Snapshot, item: Item) -> str:
+    split = snapshot.split_at.get(item.path)
+    if item.stage is Stage.QUARANTINE or (split and split.marker.stage is Stage.QUARANTINE):
+        return ""
+    return f"It is in {item.stage}, not in quarantine."
 
 
 def plan_restore(targets: Targets) -> list[Step]:
-    targets.refuse_leases()
     site, steps = targets.site, []
     occupied = {path.lower() for path in targets.snapshot.by_path}
-    for item in targets.items(partial(is_quarantined, targets)):
+    for item in targets.items():
         folder = item.folder if item.stage is not Stage.QUARANTINE else _origin(site, item)
         target = join(folder or "", item.name).lower()
         if folder and target in occupied and not any(part.folder == folder for part in item.parts):
@@ -125,9 +128,9 @@ def plan_restore(targets: Targets) -> list[Step]:
             continue
         occupied.add(target)
         what = f"put back in {folder or site.folder(Stage.PROCESSING)}"
-        warnings = ("Nothing records where it came from.",) * (item.stage is Stage.QUARANTINE and not item.set_aside)
+        warnings = (NO_ORIGIN,) if item.stage is Stage.QUARANTINE and not item.set_aside else ()
         steps.append(
-            Step(item.path, what, partial(_restore, item, folder), item, "", warnings, lane=item.name.casefold())
+            Step(item.path, what, partial(_restore, item, folder), item, warnings=warnings, lane=item.name.casefold())
         )
     return steps
 

@@ -17,6 +17,7 @@ from handoff_gui.core.recovery.rulings import Choice, Fate, Ruling, rule
 from handoff_gui.core.site.paths import Stage, run_of
 from handoff_gui.core.stages.splits import archived_by_its_run
 from handoff_gui.monitor.diagnosis.incoming import starter_is_gone
+from handoff_gui.monitor.scan.snapshot import Snapshot
 
 from .markers import with_marker
 from .owners import Owner, holder_of, owner_of, owner_of_lease
@@ -40,8 +41,8 @@ def plan_reclaim(targets: Targets) -> list[Step]:
     snapshot = targets.snapshot
     covered = tuple(lease.covers + "/" for lease in targets.named_leases)
     held = [item for item in snapshot.items[Stage.PROCESSING] if (item.path + "/").startswith(covered)]
-    targets.include([item for item in held if not _objection(targets, item)])
-    items = targets.items(partial(_objection, targets))
+    targets.include([item for item in held if not why_not_reclaim(snapshot, item)])
+    items = targets.items()
     states = targets.key_states(item.key for item in items)
     steps = overlapped(lambda item: _judge(targets, item, states.get(item.key or "", NEW)), items)
     steps = [_with_name(targets, step) for step in steps]
@@ -68,14 +69,13 @@ def _is_for_reclaim(targets: Targets, lease: Lease) -> bool:
     return in_processing or lease in targets.named_leases or targets.snapshot.state(lease) is LeaseState.STALE
 
 
-def _objection(targets: Targets, item: Item) -> str:
-    snapshot = targets.snapshot
+def why_not_reclaim(snapshot: Snapshot, item: Item) -> str:
     if item.path in snapshot.split_at:
         return ""
     if item.stage is Stage.PROCESSING:
         return "" if item.is_bundle else "It is a leftover, not a bundle. Quarantine sets it aside."
     start = snapshot.key_state(item).unfinished if item.stage is Stage.INCOMING else None
-    if start and starter_is_gone(snapshot, start) and start.claim not in snapshot.by_path:
+    if start and starter_is_gone(snapshot, start) and not snapshot.item_at(start.claim):
         return ""
     return f"It is in {item.stage}, and no worker holds it."
 
@@ -111,17 +111,22 @@ def _judge(targets: Targets, item: Item, state: KeyState) -> Step:
         if not item.marker and not item.run and snapshot.settings.files.complete_when == "marked":
             warnings.append(NO_MARKER)
     run = owner.then(partial(_carry_out, targets, ruling))
-    return Step(item.path, what, run, item, "", tuple(warnings), needs, owner.name, lane=item.name.casefold())
+    return Step(
+        item.path,
+        what,
+        run,
+        item,
+        warnings=tuple(warnings),
+        needs=needs,
+        owner=owner.name,
+        lane=item.name.casefold(),
+        returns=ruling.fate is Fate.RETURN,
+    )
 
 
 def _with_name(targets: Targets, step: Step) -> Step:
     in_doubt = Need.CHOICE in step.needs
-    if (
-        step.item
-        and step.item.payload
-        and (in_doubt or step.what == _WHAT[Fate.RETURN])
-        and (why := targets.book_name(step.item))
-    ):
+    if step.item and step.item.payload and (in_doubt or step.returns) and (why := targets.book_name(step.item)):
         return replace(step, rerun_refusal=why) if in_doubt else refuse(step.item, why)
     return step
 
@@ -161,7 +166,7 @@ def _retiring(owner: Owner, lease: Lease, held: list[Item], in_doubt: bool) -> S
 
 def plan_release(targets: Targets) -> list[Step]:
     snapshot, steps = targets.snapshot, []
-    targets.items(lambda _: "It is not a lock.")
+    targets.items()  # refuses those that were named
     for lease in targets.leases():
         owner = owner_of_lease(snapshot, lease)
         held = sum(item.is_bundle for item in snapshot.holdings.get(lease.covers.lower(), ()))
@@ -174,6 +179,10 @@ def plan_release(targets: Targets) -> list[Step]:
                 refuse(lease.path, f"It still holds {held:,} of the bundles. Reclaim returns them and retires it.")
             )
         else:
-            warnings = ("What it holds stays in processing, with no lease, until it is reclaimed.",) * bool(held)
-            steps.append(Step(lease.path, "retire the lock", owner.retire, None, "", warnings, owner.needs, owner.name))
+            warnings = ("What it holds stays in processing, with no lease, until it is reclaimed.",) if held else ()
+            steps.append(
+                Step(
+                    lease.path, "retire the lock", owner.retire, warnings=warnings, needs=owner.needs, owner=owner.name
+                )
+            )
     return steps

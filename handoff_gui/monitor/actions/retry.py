@@ -25,10 +25,11 @@ from handoff_gui.core.site.conventions import CHECKSUMS, FAILURE_NOTE, QUARANTIN
 from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.site.site import Site
 from handoff_gui.monitor.diagnosis.arrivals import arrival_time
+from handoff_gui.monitor.scan.snapshot import Snapshot
 from handoff_gui.monitor.words import exact
 
 from .markers import with_marker
-from .plans import Context, Need, Step, refuse
+from .plans import Context, Need, Step, refuse, those_that_apply
 from .quarantine import setting_aside
 from .reclaim import NO_MARKER
 from .targets import Targets
@@ -61,8 +62,8 @@ def examine(targets: Targets, items: list[Item]) -> list[tuple[Item, Verdict | S
     ]
 
 
-def _has_failed(targets: Targets, item: Item) -> str:
-    split = targets.snapshot.split_at.get(item.path)
+def why_not_retry(snapshot: Snapshot, item: Item) -> str:
+    split = snapshot.split_at.get(item.path)
     if split and split.marker.stage is Stage.PROCESSING:
         return "Its marker is still in processing. Reclaim rejoins them first."
     if Stage.ERROR not in (item.stage, split and split.marker.stage):
@@ -75,9 +76,8 @@ def _has_failed(targets: Targets, item: Item) -> str:
 
 
 def plan_retry(targets: Targets) -> list[Step]:
-    targets.refuse_leases()
     snapshot, steps = targets.snapshot, []
-    items = targets.items(partial(_has_failed, targets))
+    items = targets.items()
     finished = _latest_by_pattern(targets, min(map(arrival_time, items), default=snapshot.now))
     for item, verdict, state in examine(targets, items):
         if isinstance(verdict, Step):
@@ -93,15 +93,16 @@ def plan_retry(targets: Targets) -> list[Step]:
             warnings = {
                 PARTLY_APPLIED: not state.done,
                 "Its key is done, so a worker will archive it as a duplicate.": state.done,
-                "Its key is in flight or in doubt, so it will wait.": state.unfinished,
+                "Its key is running or in doubt, so it will wait.": state.unfinished,
                 OVERTAKEN: finished.get(_pattern(item.name), 0.0) > arrival_time(item),
                 EARLIER_NIGHT: is_old,
                 EDITED: item.marker and is_early(item.marker, item.written) and not verdict.is_proof,
                 NO_MARKER: not item.marker and snapshot.settings.files.complete_when == "marked",
             }
-            applying = tuple(warning for warning, applies in warnings.items() if applies)
             run = partial(_return, targets, item)
-            steps.append(Step(item.path, "return to incoming", run, item, "", applying, ticked=not is_old))
+            steps.append(
+                Step(item.path, "return to incoming", run, item, warnings=those_that_apply(warnings), ticked=not is_old)
+            )
     return steps
 
 
@@ -141,17 +142,17 @@ def _return(targets: Targets, item: Item, context: Context) -> str:
     return target
 
 
-def plan_accept(targets: Targets) -> list[Step]:
-    def objection(item: Item) -> str:
-        if item.stage not in (Stage.INCOMING, Stage.ERROR) or not (item.payload and item.manifest.idempotency_key):
-            return "Only a waiting or failed bundle with a key can be a correction."
+def why_not_accept(snapshot: Snapshot, item: Item) -> str:
+    if item.stage in (Stage.INCOMING, Stage.ERROR) and item.payload and item.manifest.idempotency_key:
         return ""
+    return "Only a waiting or failed bundle with a key can be a correction."
 
-    targets.refuse_leases()
+
+def plan_accept(targets: Targets) -> list[Step]:
     steps: list[Step] = []
     accepted: set[str] = set()
     set_aside: set[str] = set()
-    for item, verdict, state in examine(targets, targets.items(objection)[::-1]):  # the newest is the correction
+    for item, verdict, state in examine(targets, targets.items()[::-1]):  # the newest is the correction
         if item.path in set_aside:
             continue
         key = item.manifest.idempotency_key or ""
@@ -162,7 +163,8 @@ def plan_accept(targets: Targets) -> list[Step]:
         if isinstance(verdict, Step):
             steps.append(verdict)
         elif not (rivals or reopened or (state.done and state.done.hash != verdict.hash)):
-            steps += [refuse(item, "Its key has no other content.")] * targets.was_named(item)
+            if targets.was_named(item):
+                steps.append(refuse(item, "Its key has no other content."))
         elif key in accepted or state.unfinished:
             steps.append(refuse(item, "Another version of its key is chosen or running. Accept one at a time."))
         elif why := targets.book_name(item):
@@ -191,9 +193,13 @@ def _correcting(targets: Targets, item: Item, state: KeyState, rivals: list[Item
         )
         for index, rival in enumerate(rivals)
     ]
-    warnings = ("The earlier version has been applied. The correction runs on top of it.",) * bool(state.done)
-    if any(arrival_time(rival) > arrival_time(item) for rival in rivals):
-        warnings += ("A version that arrived later is set aside for it.",)
+    replaces_later = any(arrival_time(rival) > arrival_time(item) for rival in rivals)
+    warnings = those_that_apply(
+        {
+            "The earlier version has been applied. The correction runs on top of it.": state.done,
+            "A version that arrived later is set aside for it.": replaces_later,
+        }
+    )
     run = partial(_accept, targets, item, state)
     return [*steps, step(item.path, "run as the correction", run, item, warnings=warnings, after_previous=bool(rivals))]
 

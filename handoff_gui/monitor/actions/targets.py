@@ -9,7 +9,7 @@ from handoff_gui.core.bundles.item import Item
 from handoff_gui.core.bundles.reservations import home_of
 from handoff_gui.core.bundles.verify import Progress
 from handoff_gui.core.errors import BadInput
-from handoff_gui.core.files.entry import join, parent, stem_of
+from handoff_gui.core.files.entry import Kind, join, parent, stem_of
 from handoff_gui.core.leases.lease import Lease
 from handoff_gui.core.ledger.base import KeyState
 from handoff_gui.core.ledger.homes import ledger_of
@@ -19,6 +19,15 @@ from handoff_gui.monitor.scan.archive import Archived, ArchiveIndex, ArchiveView
 from handoff_gui.monitor.scan.snapshot import Snapshot
 
 from .plans import Step, refuse
+
+Objection = Callable[[Snapshot, Item], str]
+"""Why an action is not for an item, or "" if it is."""
+
+
+def whole(snapshot: Snapshot, item: Item) -> Item:
+    """With its other half, if it is split."""
+    split = snapshot.split_at.get(item.path)
+    return split.whole if split else item
 
 
 def site_path(site: Site, typed: str) -> str:
@@ -41,6 +50,7 @@ class Targets:
     site: Site
     snapshot: Snapshot
     paths: Sequence[str]
+    objection: Objection
     archive: ArchiveView | None = None
     progress: Progress | None = None
     exhibit: str = ""
@@ -100,25 +110,21 @@ class Targets:
         ):
             return True
         inside_bundle = any(prefix.startswith(known.lower() + "/") for known in self.snapshot.by_path)
-        return not inside_bundle and (entry := self.site.disk.stat(path)) is not None and entry.kind == "folder"
+        return not inside_bundle and (entry := self.site.disk.stat(path)) is not None and entry.kind is Kind.FOLDER
 
-    def items(self, objection: Callable[[Item], str]) -> list[Item]:
+    def items(self) -> list[Item]:
         """Oldest first, with split halves joined. A named item that the action is not for is refused."""
         snapshot, chosen = self.snapshot, {}
         for half in self._named[0]:
-            item = self._whole(half)
-            if why := objection(item):
+            item = whole(snapshot, half)
+            if why := self.objection(snapshot, item):
                 self.refusals.append(refuse(half, why))
             else:
                 chosen[item.path] = item
         for path, half in snapshot.by_path.items() if self._folders else ():
-            if path.lower().startswith(self._folders) and not objection(item := self._whole(half)):
+            if path.lower().startswith(self._folders) and not self.objection(snapshot, item := whole(snapshot, half)):
                 chosen[item.path] = item
         return sorted(chosen.values(), key=lambda item: ((item.marker or item.parts[0]).modified, item.path))
-
-    def _whole(self, item: Item) -> Item:
-        split = self.snapshot.split_at.get(item.path)
-        return split.whole if split else item
 
     @property
     def named_leases(self) -> list[Lease]:

@@ -14,12 +14,14 @@ from handoff_gui.core.bundles.manifest import Manifest
 from handoff_gui.core.bundles.moving import require_as_seen
 from handoff_gui.core.bundles.reservations import reservation_path
 from handoff_gui.core.bundles.verify import hash_file, verify
+from handoff_gui.core.codes import Code
 from handoff_gui.core.errors import Denied, InUse
 from handoff_gui.core.files.entry import join
 from handoff_gui.core.files.excerpts import last_text
 from handoff_gui.core.files.json_files import encode, write_time
 from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.site.site import Site
+from handoff_gui.monitor.scan.snapshot import Snapshot
 from handoff_gui.monitor.words import duration, exact
 
 from .markers import marker_path
@@ -30,19 +32,20 @@ ANOTHERS = "Its marker describes other content. That marker and its key are drop
 UNPROVEN = "Only its sender knows that it is complete. A worker will run it as it is."
 
 
+def why_not_vouch(snapshot: Snapshot, item: Item) -> str:
+    if item.stage is not Stage.INCOMING or not item.payload or item.temp:
+        return "Only a payload in incoming, under its final name, can be vouched for."
+    if hold := snapshot.hold(item):
+        return "" if hold.code is Code.EARLY_MARKER else f"It is not complete: {hold.evidence}."
+    if item.marker:
+        return "It has a marker."
+    return item.fault.evidence.capitalize() if item.fault else ""
+
+
 def plan_vouch(targets: Targets) -> list[Step]:
     site, snapshot = targets.site, targets.snapshot
-
-    def objection(item: Item) -> str:
-        if item.stage is not Stage.INCOMING or not item.payload or item.temp:
-            return "Only a payload in incoming, under its final name, can be vouched for."
-        if hold := snapshot.hold(item):
-            return "" if hold.code == "early-marker" else f"It is not complete: {hold.evidence}."
-        return "It has a marker." if item.marker else item.fault.evidence.capitalize() if item.fault else ""
-
-    targets.refuse_leases()
     steps = []
-    for index, item in enumerate(targets.items(objection)):
+    for index, item in enumerate(targets.items()):
         age = snapshot.now - item.touched
         if age < snapshot.settings.waits.grace:
             steps.append(refuse(item, f"It is still being written: it changed {duration(age)} ago."))
@@ -51,7 +54,8 @@ def plan_vouch(targets: Targets) -> list[Step]:
             steps.append(refuse(item, "It is still being written: a program has it open."))
             continue
         if item.marker:
-            targets.exhibit += _exhibit(targets, item) if index < 3 else ""
+            if index < 3:
+                targets.exhibit += _exhibit(targets, item)
             steps.append(_renewing(targets, item))
             continue
         staged = snapshot.by_path.get(reservation_path(item.folder, item.name))
@@ -64,15 +68,24 @@ def plan_vouch(targets: Targets) -> list[Step]:
             targets.exhibit += _exhibit(targets, item)
         proven = staged if manifest and manifest.hash else None
         run = partial(_mark, targets, item, proven)
-        steps.append(Step(item.path, "give it a marker", run, item, "", () if proven else (UNPROVEN,), Need.REASON))
+        steps.append(
+            Step(item.path, "give it a marker", run, item, warnings=() if proven else (UNPROVEN,), needs=Need.REASON)
+        )
     return steps
 
 
 def _renewing(targets: Targets, item: Item) -> Step:
     """A marker that contradicts the payload is another delivery's, and so is its key."""
     is_anothers = verify(targets.site, item, targets.progress).fault is not None
-    warnings = (UNPROVEN, *(ANOTHERS,) * is_anothers)
-    return Step(item.path, "give it a new marker", partial(_renew, item, is_anothers), item, "", warnings, Need.REASON)
+    warnings = (UNPROVEN, ANOTHERS) if is_anothers else (UNPROVEN,)
+    return Step(
+        item.path,
+        "give it a new marker",
+        partial(_renew, item, is_anothers),
+        item,
+        warnings=warnings,
+        needs=Need.REASON,
+    )
 
 
 def _renew(item: Item, is_anothers: bool, context: Context) -> str:

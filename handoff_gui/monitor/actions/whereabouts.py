@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from enum import StrEnum
 from itertools import takewhile
 
 from handoff_gui.core.bundles.item import Item
@@ -12,6 +13,27 @@ from handoff_gui.monitor.scan.scanner import Scanner
 from handoff_gui.monitor.scan.snapshot import Snapshot
 
 from .plans import Plan, Step
+
+
+class Sequel(StrEnum):
+    """What has become of a bundle that was sent back to `incoming/`."""
+
+    ARCHIVED = "archived"
+    FAILED_AGAIN = "failed again"
+    RUNNING = "running"
+    WAITING = "waiting"
+    NOT_PICKED_UP = "not picked up"
+    QUARANTINED = "quarantined"
+    TAKEN = "taken"
+    """It is in no folder that we have read."""
+
+    @property
+    def is_bad(self) -> bool:
+        return self in (Sequel.FAILED_AGAIN, Sequel.NOT_PICKED_UP)
+
+    @property
+    def is_final(self) -> bool:
+        return self in (Sequel.ARCHIVED, Sequel.FAILED_AGAIN, Sequel.QUARANTINED)
 
 
 def _identity(item: Item) -> tuple[str, float]:
@@ -45,20 +67,23 @@ def whereabouts(plan: Plan, steps: Sequence[Step]) -> dict[str, str]:
     return news
 
 
-def follow(items: Iterable[Item], since: float, snapshot: Snapshot, archive: ArchiveView | None) -> Counter[str]:
+def follow(items: Iterable[Item], since: float, snapshot: Snapshot, archive: ArchiveView | None) -> Counter[Sequel]:
     """Count requeued bundles by what has become of them since."""
     places = {
         item.name: item for stage in reversed([*snapshot.items.values()]) for item in stage if item.touched >= since - 2
     }
     finished = {row.name for row in takewhile(lambda row: row.finished >= since - 2, archive.rows if archive else ())}
     overdue = snapshot.now - since >= snapshot.settings.waits.grace and snapshot.last_claim < snapshot.now - 30
-    words = {
-        Stage.INCOMING: "not picked up" if overdue else "waiting",
-        Stage.PROCESSING: "running",
-        Stage.ERROR: "failed again",
-        Stage.QUARANTINE: "quarantined",
+    by_stage = {
+        Stage.INCOMING: Sequel.NOT_PICKED_UP if overdue else Sequel.WAITING,
+        Stage.PROCESSING: Sequel.RUNNING,
+        Stage.ERROR: Sequel.FAILED_AGAIN,
+        Stage.QUARANTINE: Sequel.QUARANTINED,
     }
-    return Counter(
-        words[places[item.name].stage] if item.name in places else "archived" if item.name in finished else "taken"
-        for item in items
-    )
+
+    def sequel(item: Item) -> Sequel:
+        if item.name in places:
+            return by_stage[places[item.name].stage]
+        return Sequel.ARCHIVED if item.name in finished else Sequel.TAKEN
+
+    return Counter(map(sequel, items))

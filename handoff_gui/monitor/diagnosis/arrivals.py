@@ -7,6 +7,7 @@ from datetime import datetime
 from itertools import takewhile
 
 from handoff_gui.core.bundles.item import Item
+from handoff_gui.core.codes import Code
 from handoff_gui.core.files.entry import arrival
 from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.site.schedule import deadlines_around, read_zone
@@ -32,10 +33,10 @@ def check_arrivals(snapshot: Snapshot, archive: ArchiveView, found: Findings) ->
         early = sum(time >= coming_opens for time in times)
         if late < expected.count:
             when = f"was due at {_clock_time(expected, last)}, {duration(now - last)} ago"
-            _add(found, "missing-arrival", expected, last, f"{when}, and {_tally(expected, late)}")
+            _add(found, Code.MISSING_ARRIVAL, expected, last, f"{when}, and {_tally(expected, late)}")
         if early < expected.count and coming - now <= expected.warn_minutes * 60:
             when = f"is due at {_clock_time(expected, coming)}, in {duration(coming - now)}"
-            _add(found, "arrival-due", expected, coming, f"{when}, and {_tally(expected, early)}")
+            _add(found, Code.ARRIVAL_DUE, expected, coming, f"{when}, and {_tally(expected, early)}")
 
 
 def _opens(expected: Expected, previous: float, deadline: float) -> float:
@@ -65,5 +66,5 @@ def _tally(expected: Expected, arrived: int) -> str:
     return "has not arrived" if expected.count == 1 else f"only {arrived:,} of {expected.count:,} have arrived"
 
 
-def _add(found: Findings, code: str, expected: Expected, deadline: float, rest: str) -> None:
+def _add(found: Findings, code: Code, expected: Expected, deadline: float, rest: str) -> None:
     found.add(code, expected.pattern, f"{expected.pattern} {rest}", cause=f"{code}:{expected.pattern}:{deadline:.0f}")

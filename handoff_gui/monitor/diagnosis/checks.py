@@ -1,5 +1,6 @@
 """Snapshot → problems. A pure function: it reads no file and no clock."""
 
+from handoff_gui.core.codes import Code
 from handoff_gui.monitor.scan.archive import ArchiveView
 from handoff_gui.monitor.scan.snapshot import Snapshot
 from handoff_gui.monitor.words import duration
@@ -18,9 +19,16 @@ def diagnose(snapshot: Snapshot, archive: ArchiveView | None = None) -> list[Pro
     for trouble in troubles:
         age = trouble.last_good and duration(snapshot.now - snapshot.skew - trouble.last_good)
         picture = f" What is shown of it is {age} old." if age else ""
-        found.add("unreachable", trouble.path, trouble.message + picture, f"folders cannot be read. {trouble.message}")
+        is_database = snapshot.settings.ledger.url and trouble.path == snapshot.settings.folders.ledger
+        found.add(
+            Code.UNREACHABLE,
+            trouble.path,
+            trouble.message + picture,
+            several=f"folders cannot be read. {trouble.message}",
+            advice="Check the database" if is_database else "",
+        )
     if snapshot.pending_move:
-        found.add("ledger-changed", snapshot.settings.folders.ledger, snapshot.pending_move)
+        found.add(Code.LEDGER_CHANGED, snapshot.settings.folders.ledger, snapshot.pending_move)
     check_claims(snapshot, found)
     check_incoming(snapshot, found)
     check_failures(snapshot, found)

@@ -1,6 +1,7 @@
 """Problems with leases, and with what is held under them."""
 
 from handoff_gui.core.bundles.item import Item
+from handoff_gui.core.codes import Code
 from handoff_gui.core.files.excerpts import signature
 from handoff_gui.core.leases.lease import Lease, LeaseState
 from handoff_gui.core.recovery.rulings import Fate, fate_of
@@ -10,7 +11,8 @@ from handoff_gui.core.stages.splits import Split
 from handoff_gui.monitor.scan.snapshot import Snapshot
 from handoff_gui.monitor.words import counted, duration
 
-from .problems import Action, Findings
+from .action_names import Action
+from .problems import Findings
 
 CLOCK_TOLERANCE = 120.0
 UNKNOWN = "owner unknown, may still be running"
@@ -29,7 +31,7 @@ def check_claims(snapshot: Snapshot, found: Findings) -> None:
         lone_marker = not (item.payload or item.run_note) and item.path not in snapshot.split_at
         if lone_marker and (item.path in abandoned or snapshot.now - item.touched >= snapshot.settings.waits.patience):
             sentence = f"{item.path} has a marker but no payload"
-            found.add("missing-payload", item.path, sentence, "markers have no payload", Action.QUARANTINE)
+            found.add(Code.MISSING_PAYLOAD, item.path, sentence)
 
 
 def _check_lease(
@@ -40,7 +42,7 @@ def _check_lease(
         if abs(lease.skew) > CLOCK_TOLERANCE:
             direction = "ahead of" if lease.skew > 0 else "behind"
             sentence = f"The clock of {lease.owner} is {duration(abs(lease.skew))} {direction} the file server's"
-            found.add("clock-skew", lease.path, sentence, cause=f"clock:{lease.host or lease.path}")
+            found.add(Code.CLOCK_SKEW, lease.path, sentence, cause=f"clock:{lease.host or lease.path}")
         _check_progress(snapshot, lease, items, found)
         return
     claims = [item for item in items if item.payload or item.run_note or item.path in snapshot.split_at]
@@ -48,16 +50,17 @@ def _check_lease(
         stopped = f"{lease.owner} stopped {duration(lease.unwritten(snapshot.now))} ago"
         holding = counted(len(claims), "bundle") if claims else f"the lock {lease.path}"
         action = Action.RECLAIM if claims else Action.RELEASE
-        found.add("stale-lease", lease.path, f"{stopped}, holding {holding}", action=action, cause=cause)
+        found.add(Code.STALE_LEASE, lease.path, f"{stopped}, holding {holding}", action=action, cause=cause)
         for item in items:
-            _add_claim(snapshot, item, f"held by {lease.owner}, which has stopped", cause, found, abandoned)
+            _add_claim(
+                snapshot, item, f"held by {lease.owner}, which has stopped", cause, found, abandoned, is_held=True
+            )
         return
     age = snapshot.now - lease.entry.changed
     if max(age, lease.quiet) >= snapshot.settings.waits.patience:
         whose = f"{lease.owner} may still be running" if lease.owner_id or lease.host or lease.pid else UNKNOWN
         sentence = f"{lease.path} has been there for {duration(age)} and {lease.defect}: {whose}"
-        several = f"old locks name no expiry: {UNKNOWN}"
-        found.add("ownerless-lock", lease.path, sentence, several, Action.RELEASE, cause if claims else "")
+        found.add(Code.OWNERLESS_LOCK, lease.path, sentence, cause=cause if claims else "")
         for item in items:
             _check_unleased(snapshot, item, cause, found, abandoned)
 
@@ -67,7 +70,7 @@ def _check_progress(snapshot: Snapshot, lease: Lease, items: list[Item], found: 
     if lease.stalled:
         if (age := lease.stalled_for + lease.unwritten(snapshot.now)) >= waits.grace:
             sentence = f"{lease.owner} has not been able to go on for {duration(age)}. {lease.stalled.rstrip('.')}"
-            found.add("stalled", lease.path, sentence, cause=cause)
+            found.add(Code.STALLED, lease.path, sentence, cause=cause)
         return
     limit = waits.patience if waits.longest_run is None else waits.longest_run
     for item in (item for item in items if item.is_bundle):
@@ -77,7 +80,9 @@ def _check_progress(snapshot: Snapshot, lease: Lease, items: list[Item], found: 
         if (age := snapshot.now - since) >= limit:
             sentence = f"{lease.owner} is alive, but has held {item.name} for {duration(age)}"
             several = f"bundles have been held by {lease.owner} for over {duration(limit)}"
-            found.add("stalled", item.path, sentence, several, cause=cause, is_guess=waits.longest_run is None)
+            found.add(
+                Code.STALLED, item.path, sentence, several=several, cause=cause, is_guess=waits.longest_run is None
+            )
 
 
 def _check_unleased(snapshot: Snapshot, item: Item, cause: str, found: Findings, abandoned: dict[str, str]) -> None:
@@ -92,26 +97,37 @@ def _check_unleased(snapshot: Snapshot, item: Item, cause: str, found: Findings,
 
 
 def _add_claim(
-    snapshot: Snapshot, item: Item, where: str, cause: str, found: Findings, abandoned: dict[str, str]
+    snapshot: Snapshot,
+    item: Item,
+    where: str,
+    cause: str,
+    found: Findings,
+    abandoned: dict[str, str],
+    *,
+    is_held: bool = False,
 ) -> None:
     abandoned[item.path] = cause
     if item.temp:
         sentence = f"{item.name} is a temp file left {where}"
-        found.add("abandoned-temp", item.path, sentence, "temp files are no longer written", Action.QUARANTINE)
+        found.add(Code.ABANDONED_TEMP, item.path, sentence)
     elif item.is_bundle and item.path not in snapshot.split_at:
         state = snapshot.key_state(item)
         if state.unfinished and item.run_note and (why := item.run_note.stopped) and not item.run:
             sentence = f"{item.name} is in doubt: its handler was stopped ({why})"
             several = f"bundles are in doubt: their handlers were stopped ({why})"
-            found.add("in-doubt", item.path, sentence, several, Action.RECLAIM, f"stopped:{signature(why, item.name)}")
+            found.add(Code.IN_DOUBT, item.path, sentence, several=several, cause=f"stopped:{signature(why, item.name)}")
             return
         if state.unfinished and fate_of(item, state) is Fate.DOUBT:
             sentence = f"{item.name} is in doubt: its handler started, recorded no outcome, and its owner is gone"
-            several = "bundles are in doubt: their handlers started, recorded no outcome, and their owner is gone"
-            found.add("in-doubt", item.path, sentence, several, Action.RECLAIM, cause)
-        sentence = f"{item.name} is {where}" if where.startswith("held") else f"{item.name} has been {where}"
-        several = f"bundles are {where}" if where.startswith("held") else f"bundles have been {where}"
-        found.add("abandoned-claim", item.path, sentence, several, Action.RECLAIM, cause)
+            found.add(Code.IN_DOUBT, item.path, sentence, cause=cause)
+        one, many = ("is", "are") if is_held else ("has been", "have been")
+        found.add(
+            Code.ABANDONED_CLAIM,
+            item.path,
+            f"{item.name} {one} {where}",
+            several=f"bundles {many} {where}",
+            cause=cause,
+        )
 
 
 def _check_split(snapshot: Snapshot, split: Split, found: Findings, abandoned: dict[str, str]) -> None:
@@ -127,6 +143,4 @@ def _check_split(snapshot: Snapshot, split: Split, found: Findings, abandoned: d
         )
         for half in halves:
             if half.stage is not Stage.ARCHIVE:
-                found.add(
-                    "split-bundle", half.path, sentence, "", Action.RECLAIM, cause or f"split:{split.marker.path}"
-                )
+                found.add(Code.SPLIT_BUNDLE, half.path, sentence, cause=cause or f"split:{split.marker.path}")

@@ -1,13 +1,15 @@
 """Problems in `error/`, grouped by what went wrong."""
 
 from handoff_gui.core.bundles.item import Item
+from handoff_gui.core.codes import Code
 from handoff_gui.core.files.excerpts import signature
 from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.stages.stage_items import StageItems
 from handoff_gui.monitor.scan.snapshot import Snapshot
 
-from .incoming import SEVERAL_FAULTS
-from .problems import Action, Findings
+from .action_names import Action
+from .catalogue import PROBLEMS
+from .problems import Findings
 
 NO_CAUSE = "no cause was recorded"
 
@@ -22,7 +24,7 @@ def check_failures(snapshot: Snapshot, found: Findings) -> None:
     for item in items.odd:
         if not (item.payload or item.run_note or item.path in split) and snapshot.now - item.touched >= grace:
             sentence = f"{item.path} has a marker but no payload"
-            found.add("missing-payload", item.path, sentence, "markers have no payload", Action.QUARANTINE)
+            found.add(Code.MISSING_PAYLOAD, item.path, sentence)
     found.include(items.remembered(_failures, split))
 
 
@@ -30,30 +32,41 @@ def _no_longer_fits(item: Item) -> bool:
     return bool(item.run_note and item.run_note.payload and item.manifest.hash)
 
 
+def _code_of(item: Item) -> Code:
+    if item.fault:
+        return item.fault.code
+    # A note on the share may hold any text.
+    return Code(item.failure.code) if item.failure and item.failure.code in PROBLEMS else Code.FAILED
+
+
 def _failures(items: StageItems, split: set[str]) -> Findings:
     found = Findings()
     for item in (item for item in items if (item.payload or item.run_note) and item.path not in split):
         why = cause_of(item)
-        code = item.fault.code if item.fault else item.failure.code if item.failure else "failed"
+        code = _code_of(item)
         sentence = f"{item.name} failed: {why}"
         if item.run_note and item.failure and (item.fault or not item.payload or _no_longer_fits(item)):
             # Its own handler did that, so it is no fault of the sender, and a retry would be refused.
             did = "changed" if item.payload else "removed"
             sentence += f". Its handler {did} the file, so it must be sent again"
-            code, several, action = "failed", f"bundles failed, and their handlers {did} them: {why}", Action.QUARANTINE
+            code, several, action = (
+                Code.FAILED,
+                f"bundles failed, and their handlers {did} them: {why}",
+                Action.QUARANTINE,
+            )
             cause = f"failed:{did}:{signature(why, item.name)}"
-        elif code in SEVERAL_FAULTS:
-            several, action, cause = SEVERAL_FAULTS[code], Action.QUARANTINE, code
-        elif code == "key-conflict":
-            several, action, cause = "bundles have keys that are done with other content", Action.ACCEPT, code
+        elif PROBLEMS[code].is_fault:
+            several, action, cause = PROBLEMS[code].several, Action.QUARANTINE, code
+        elif code is Code.KEY_CONFLICT:
+            several, action, cause = PROBLEMS[code].several, Action.ACCEPT, code
         elif item.temp:
-            code, several, action = "failed", "temp files are in the error folder", Action.QUARANTINE
+            code, several, action = Code.FAILED, "temp files are in the error folder", Action.QUARANTINE
             cause = "error:temp"
         else:
-            code, several, action = "failed", f"bundles failed: {why}", Action.RETRY
+            code, several, action = Code.FAILED, f"bundles failed: {why}", Action.RETRY
             cause = f"failed:{signature(why, item.name)}"
-        if code != "failed":
-            found.add(code, item.path, sentence, several, action, f"error:{cause}")
+        if code is not Code.FAILED:
             cause = f"error:{cause}"
-        found.add("failed", item.path, sentence, several, action, cause)
+            found.add(code, item.path, sentence, several=several, action=action, cause=cause)
+        found.add(Code.FAILED, item.path, sentence, several=several, action=action, cause=cause)
     return found

@@ -5,6 +5,7 @@ from itertools import islice
 from operator import attrgetter
 
 from handoff_gui.core.bundles.item import Fault, Item
+from handoff_gui.core.codes import Code
 from handoff_gui.core.files.excerpts import signature
 from handoff_gui.core.files.json_files import seconds_of
 from handoff_gui.core.leases.lease import LeaseState, lease_covering
@@ -16,17 +17,10 @@ from handoff_gui.core.stages.stage_items import StageItems
 from handoff_gui.monitor.scan.snapshot import Snapshot
 from handoff_gui.monitor.words import duration
 
+from .action_names import Action
 from .arrivals import arrival_time
-from .problems import Action, Findings
-
-SEVERAL_FAULTS = {
-    "bad-manifest": "bundles have a manifest that cannot be used",
-    "size-mismatch": "bundles are not the size that their manifests say",
-    "hash-mismatch": "bundles do not have the content that their manifests say",
-    "count-mismatch": "bundles do not have as many records as their manifests say",
-    "not-a-file": "items are links, pipes or devices",
-    "unreachable": "bundles cannot be read",
-}
+from .catalogue import PROBLEMS
+from .problems import Findings
 
 
 def check_incoming(snapshot: Snapshot, found: Findings) -> None:
@@ -48,7 +42,7 @@ def _check_whole(snapshot: Snapshot, item: Item, found: Findings) -> bool:
         return False
     if (fault := snapshot.fault(item)) and item.payload and not item.temp:
         sentence = f"{item.name} cannot be run: {fault.evidence}"
-        found.add(fault.code, item.path, sentence, SEVERAL_FAULTS[fault.code], Action.QUARANTINE)
+        found.add(fault.code, item.path, sentence, action=Action.QUARANTINE)
         return False
     return snapshot.is_complete(item) or _check_partial(snapshot, item, found)
 
@@ -56,11 +50,8 @@ def _check_whole(snapshot: Snapshot, item: Item, found: Findings) -> bool:
 def _check_held(snapshot: Snapshot, item: Item, hold: Fault, found: Findings) -> None:
     age, waits = snapshot.now - item.touched, snapshot.settings.waits
     sentence = f"{item.name} may be incomplete: {hold.evidence}"
-    if hold.code == "early-marker" and age >= waits.grace:
-        several = "files may be incomplete: they were written after their markers"
-        found.add(hold.code, item.path, sentence, several, Action.QUARANTINE)
-    elif hold.code != "early-marker" and age >= waits.patience:
-        found.add(hold.code, item.path, sentence, "temp files are no longer written", Action.QUARANTINE)
+    if age >= (waits.grace if hold.code is Code.EARLY_MARKER else waits.patience):
+        found.add(hold.code, item.path, sentence)
 
 
 def _check_partial(snapshot: Snapshot, item: Item, found: Findings) -> bool:
@@ -70,25 +61,21 @@ def _check_partial(snapshot: Snapshot, item: Item, found: Findings) -> bool:
         if age >= waits.grace:
             name = item.name.removesuffix(RESERVATION)
             sentence = f"A sender of {name} stopped {duration(age)} ago, and its {item.name} blocks that name"
-            found.add("abandoned-temp", item.path, sentence, "temp files are no longer written", Action.QUARANTINE)
+            found.add(Code.ABANDONED_TEMP, item.path, sentence)
     elif item.temp:
         if age >= waits.patience:
-            sentence = (
-                f"{item.name} is a cut-off upload: unwritten for {duration(age)}; sender unknown, may still be running"
-            )
-            found.add("abandoned-temp", item.path, sentence, "temp files are no longer written", Action.QUARANTINE)
+            sentence = f"{item.name} is a cut-off upload: not changed for {duration(age)}; sender unknown, may still be running"
+            found.add(Code.ABANDONED_TEMP, item.path, sentence)
     elif age < waits.grace:
         return False
     elif not item.payload:
         sentence = f"{item.name} has had a marker but no payload for {duration(age)}"
-        found.add("missing-payload", item.path, sentence, "markers have no payload", Action.QUARANTINE)
+        found.add(Code.MISSING_PAYLOAD, item.path, sentence)
     elif snapshot.settings.files.complete_when == "unknown":
         return True
     elif item.size or not item.is_folder:
         sentence = f"{item.name} is half-published: no {'manifest' if item.is_folder else 'marker'} for {duration(age)}"
-        found.add(
-            "missing-marker", item.path, sentence, "files are half-published: they have no marker", Action.QUARANTINE
-        )
+        found.add(Code.MISSING_MARKER, item.path, sentence)
     return False
 
 
@@ -101,7 +88,9 @@ def _check_repeated_keys(snapshot: Snapshot, unready: set[str], found: Findings)
         if waiting and _differ(items) and not snapshot.key_state(items[0]).done:
             sentence = f"The key {key} is on different contents: {', '.join(item.name for item in items[:3])}"
             for item in waiting:
-                found.add("key-conflict", item.path, sentence, "", Action.QUARANTINE, f"key:{key}")
+                found.add(
+                    Code.KEY_CONFLICT, item.path, sentence, several="", action=Action.QUARANTINE, cause=f"key:{key}"
+                )
 
 
 def _check_known_keys(snapshot: Snapshot, unready: set[str], found: Findings) -> set[str]:
@@ -128,13 +117,11 @@ def _check_known_key(snapshot: Snapshot, item: Item, state: KeyState, claimed: b
     if done := state.done:
         if done.hash and item.manifest.hash and done.hash != item.manifest.hash:
             sentence = f"{item.name} has the key {done.key}, which is already done with other content"
-            found.add(
-                "key-conflict", item.path, sentence, "bundles have keys that are done with other content", Action.ACCEPT
-            )
+            found.add(Code.KEY_CONFLICT, item.path, sentence)
         elif settled:
             compared = "same content" if done.hash and item.manifest.hash else "content not compared"
             sentence = f"{item.name} is a duplicate: its key {done.key} is done ({compared}), so a worker will skip it"
-            found.add("duplicate", item.path, sentence, "bundles are duplicates, which a worker will skip")
+            found.add(Code.DUPLICATE, item.path, sentence)
         return True
     if not (start := state.unfinished):
         return False
@@ -144,7 +131,7 @@ def _check_known_key(snapshot: Snapshot, item: Item, state: KeyState, claimed: b
         sentence = (
             f"{item.name} is blocked: its key was started by {start.who or 'a worker'}, which recorded no outcome"
         )
-        found.add("in-doubt", item.path, sentence, "bundles are blocked by keys that are in doubt", Action.RECLAIM)
+        found.add(Code.IN_DOUBT, item.path, sentence, several="bundles are blocked by keys that are in doubt")
     return True
 
 
@@ -170,7 +157,14 @@ def _check_obstacles(snapshot: Snapshot, unready: set[str], found: Findings) -> 
                 f"{item.name} is ready, but has not been taken for {duration(snapshot.now - obstacle.since)}. {why}"
             )
             cause = stall or f"obstacle:{signature(why, item.name)}"
-            found.add("backlog", item.path, sentence, f"bundles are ready, but cannot be taken. {why}", cause=cause)
+            found.add(
+                Code.BACKLOG,
+                item.path,
+                sentence,
+                several=f"bundles are ready, but cannot be taken. {why}",
+                advice="Remove the cause",
+                cause=cause,
+            )
     return blocked
 
 
@@ -195,7 +189,7 @@ def _check_backlog(snapshot: Snapshot, unready: set[str], found: Findings) -> No
         waited = duration(snapshot.now - first.touched)
         if len(late) == 1:
             late = {first.path: f"{first.name} has been ready for {waited}, and nobody takes it"}
-        found.add_many("backlog", late, f"bundles are ready and nobody takes them; the oldest has waited {waited}")
+        found.add_many(Code.BACKLOG, late, f"{PROBLEMS[Code.BACKLOG].several}; the oldest has waited {waited}")
 
 
 def _late(waiting: StageItems, old: int, unready: set[str], locks: set[str]) -> dict[str, str]:

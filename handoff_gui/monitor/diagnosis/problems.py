@@ -2,64 +2,18 @@
 
 from collections.abc import KeysView, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import IntEnum, StrEnum
 from functools import cached_property
 
+from handoff_gui.core.codes import Code
 from handoff_gui.monitor.scan.acknowledgements import Acknowledgement
 
-
-class Severity(IntEnum):
-    CRITICAL = 0
-    WARNING = 1
-    NOTE = 2
-
-
-class Action(StrEnum):
-    RECLAIM = "reclaim"
-    RETRY = "retry"
-    QUARANTINE = "quarantine"
-    RESTORE = "restore"
-    RELEASE = "release"
-    REPLAY = "replay"
-    HANDLED = "handled"
-    ACCEPT = "accept"
-    VOUCH = "vouch"
-    DISMISS = "dismiss"
-
-
-SEVERITIES = {
-    "unreachable": Severity.CRITICAL,
-    "ledger-changed": Severity.CRITICAL,
-    "stale-lease": Severity.CRITICAL,
-    "abandoned-claim": Severity.CRITICAL,
-    "in-doubt": Severity.CRITICAL,
-    "stalled": Severity.CRITICAL,
-    "missing-arrival": Severity.CRITICAL,
-    "failed": Severity.CRITICAL,
-    "key-conflict": Severity.CRITICAL,
-    "split-bundle": Severity.CRITICAL,
-    "bad-manifest": Severity.CRITICAL,
-    "size-mismatch": Severity.CRITICAL,
-    "hash-mismatch": Severity.CRITICAL,
-    "count-mismatch": Severity.CRITICAL,
-    "not-a-file": Severity.CRITICAL,
-    "backlog": Severity.WARNING,
-    "ownerless-lock": Severity.WARNING,
-    "missing-marker": Severity.WARNING,
-    "early-marker": Severity.WARNING,
-    "missing-payload": Severity.WARNING,
-    "abandoned-temp": Severity.WARNING,
-    "arrival-due": Severity.WARNING,
-    "clock-skew": Severity.WARNING,
-    "duplicate": Severity.NOTE,
-}
-"""Every code, worst first."""
-_RANKS = {code: rank for rank, code in enumerate(SEVERITIES)}
+from .action_names import Action
+from .catalogue import PROBLEMS, RANKS, Severity
 
 
 @dataclass(frozen=True)
 class Problem:
-    code: str
+    code: Code
     cause: str
     """Problems with one cause have one repair. It stays the same from scan to scan and from desk to desk."""
     message: str
@@ -67,6 +21,7 @@ class Problem:
     evidence: Mapping[str, str]
     """A sentence for each path."""
     severity: Severity
+    advice: str
 
     @property
     def paths(self) -> list[str]:
@@ -96,8 +51,9 @@ class Cause:
 
 @dataclass
 class _Finding:
-    several: str
-    action: Action | None
+    several: str | None
+    action: Action | None = None
+    advice: str = ""
     evidence: dict[str, str] = field(default_factory=dict)
     is_guess: bool = False
 
@@ -106,43 +62,57 @@ class Findings:
     """Collects evidence, path by path, into one problem for each code and cause."""
 
     def __init__(self) -> None:
-        self._found: dict[tuple[str, str], _Finding] = {}
+        self._found: dict[tuple[Code, str], _Finding] = {}
 
     def add(
         self,
-        code: str,
+        code: Code,
         path: str,
         sentence: str,
-        several: str = "",
-        action: Action | None = None,
+        *,
         cause: str = "",
+        several: str | None = None,
+        action: Action | None = None,
+        advice: str = "",
         is_guess: bool = False,
     ) -> None:
-        """`several` follows the count where the problem covers more than one path. With no cause, the code is one.
+        """With no cause, the code is one. `several`, `action` and `advice` replace the catalogue's.
 
         A guess is a warning at most.
         """
-        finding = self._found.get(key := (code, cause or code))
+        key = code, cause or code.value
+        finding = self._found.get(key)
         if not finding:
-            finding = self._found[key] = _Finding(several, action, is_guess=is_guess)
+            finding = self._found[key] = _Finding(several, action, advice, is_guess=is_guess)
+        elif finding.advice != advice:
+            finding.advice = ""  # it does not fit every path
         finding.evidence[path] = sentence
 
-    def add_many(self, code: str, evidence: dict[str, str], several: str) -> None:
-        """The whole of a problem that has no action. `evidence` is not copied."""
-        self._found[code, code] = _Finding(several, None, evidence)
+    def add_many(self, code: Code, evidence: dict[str, str], several: str) -> None:
+        """The whole of a problem. `evidence` is not copied."""
+        self._found[code, code.value] = _Finding(several, evidence=evidence)
 
     def include(self, other: "Findings") -> None:
         """For findings whose codes and causes nothing else adds to. They are not copied."""
         self._found |= other._found
 
     def problems(self) -> list[Problem]:
-        problems = []
-        for (code, cause), finding in self._found.items():
-            count, first = len(finding.evidence), next(iter(finding.evidence.values()))
-            message = f"{count:,} {finding.several}" if count > 1 and finding.several else first
-            severity = max(SEVERITIES[code], Severity.WARNING) if finding.is_guess else SEVERITIES[code]
-            problems.append(Problem(code, cause, message, finding.action, finding.evidence, severity))
-        return sorted(problems, key=lambda each: (each.severity, _RANKS[each.code], -len(each.evidence), each.cause))
+        problems = [_problem(code, cause, finding) for (code, cause), finding in self._found.items()]
+        return sorted(problems, key=lambda each: (each.severity, RANKS[each.code], -len(each.evidence), each.cause))
+
+
+def _problem(code: Code, cause: str, finding: _Finding) -> Problem:
+    kind, count = PROBLEMS[code], len(finding.evidence)
+    several = kind.several if finding.several is None else finding.several
+    return Problem(
+        code=code,
+        cause=cause,
+        message=f"{count:,} {several}" if count > 1 and several else next(iter(finding.evidence.values())),
+        action=finding.action or kind.action,
+        evidence=finding.evidence,
+        severity=max(kind.severity, Severity.WARNING) if finding.is_guess else kind.severity,
+        advice=finding.advice or kind.advice,
+    )
 
 
 def group_by_cause(problems: Sequence[Problem], acknowledgements: Sequence[Acknowledgement] = ()) -> list[Cause]:
@@ -156,4 +126,4 @@ def group_by_cause(problems: Sequence[Problem], acknowledgements: Sequence[Ackno
 
 
 def _weight(cause: Cause) -> tuple[int, int]:
-    return _RANKS[cause.lead.code], -len(cause.paths)
+    return RANKS[cause.lead.code], -len(cause.paths)

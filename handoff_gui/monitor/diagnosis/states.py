@@ -1,35 +1,71 @@
-"""What one row is doing, and searching rows."""
+"""What an item is doing while it has no problem, and whose it is."""
 
-from collections.abc import Sequence
+from enum import StrEnum
+from typing import NamedTuple
 
 from handoff_gui.core.bundles.item import Item
-from handoff_gui.core.site.paths import Stage, from_run, worker_of
-from handoff_gui.monitor.scan.archive import Archived
+from handoff_gui.core.site.paths import Stage, worker_of
 from handoff_gui.monitor.scan.snapshot import Snapshot
 
 
-def passing_state(snapshot: Snapshot, item: Item) -> str:
+class State(StrEnum):
+    UPLOADING = "uploading"
+    ARRIVING = "arriving"
+    BEING_WRITTEN = "being-written"
+    COMPLETENESS_UNKNOWN = "completeness-unknown"
+    READY = "ready"
+    LOCKED = "locked"
+    KEY_BUSY = "key-busy"
+    DUPLICATE = "duplicate"
+    MOVING = "moving"
+    CLAIMED = "claimed"
+    QUARANTINED = "quarantined"
+
+
+class StateKind(NamedTuple):
+    label: str
+    icon: str = "arriving"
+    tone: str = "quiet"
+
+
+STATES = {
+    State.UPLOADING: StateKind("Uploading"),
+    State.ARRIVING: StateKind("Arriving"),
+    State.BEING_WRITTEN: StateKind("Still being written"),
+    State.COMPLETENESS_UNKNOWN: StateKind("Completeness unknown", icon="note"),
+    State.READY: StateKind("Ready", icon="ready"),
+    State.LOCKED: StateKind("Locked"),
+    State.KEY_BUSY: StateKind("Waits for key"),
+    State.DUPLICATE: StateKind("Duplicate", icon="note"),
+    State.MOVING: StateKind("Moving"),
+    State.CLAIMED: StateKind("Claimed", icon="running", tone="accent"),
+    State.QUARANTINED: StateKind("Quarantined", icon="quarantine"),
+}
+
+
+def passing_state(snapshot: Snapshot, item: Item) -> State:
     """For an item that no problem covers."""
+    if item.stage is Stage.QUARANTINE:
+        return State.MOVING if item.path in snapshot.split_at else State.QUARANTINED
     if item.temp:
-        return "uploading"
-    if item.stage is not Stage.INCOMING:
-        return "moving" if item.path in snapshot.split_at else "claimed"
+        return State.UPLOADING
+    if item.stage is Stage.INCOMING:
+        return _waiting_state(snapshot, item)
+    return State.CLAIMED if item.stage is Stage.PROCESSING and item.path not in snapshot.split_at else State.MOVING
+
+
+def _waiting_state(snapshot: Snapshot, item: Item) -> State:
     if snapshot.is_complete(item):
-        state = snapshot.key_state(item)
-        return (
-            "duplicate"
-            if state.done
-            else "key-busy"
-            if state.unfinished
-            else "locked"
-            if snapshot.lease_over(item.path)
-            else "ready"
-        )
+        key = snapshot.key_state(item)
+        if key.done:
+            return State.DUPLICATE
+        if key.unfinished:
+            return State.KEY_BUSY
+        return State.LOCKED if snapshot.lease_over(item.path) else State.READY
     if item.payload and snapshot.settings.files.complete_when == "unknown":
-        return (
-            "being-written" if snapshot.now - item.touched < snapshot.settings.waits.grace else "completeness-unknown"
-        )
-    return "moving" if item.path in snapshot.split_at else "arriving"
+        is_fresh = snapshot.now - item.touched < snapshot.settings.waits.grace
+        return State.BEING_WRITTEN if is_fresh else State.COMPLETENESS_UNKNOWN
+    return State.MOVING if item.path in snapshot.split_at else State.ARRIVING
 
 
 def owner_name(snapshot: Snapshot, item: Item) -> str:
@@ -40,34 +76,3 @@ def owner_name(snapshot: Snapshot, item: Item) -> str:
     if item.stage is Stage.PROCESSING:
         return worker_of(item.folder) or snapshot.paths.below(item.folder)
     return item.failure.worker if item.failure else ""
-
-
-def search_items(snapshot: Snapshot, items: Sequence[Item], text: str) -> list[Item]:
-    """By path, key, owner, host or cause."""
-    text = _wanted(text)
-
-    def words(item: Item) -> str:
-        lease = snapshot.lease_over(item.path) if item.stage is Stage.PROCESSING else None
-        about = f"{item.failure.cause}\n{item.failure.worker} on {item.failure.host}" if item.failure else ""
-        return f"{item.path}\n{item.manifest.idempotency_key or ''}\n{lease.owner if lease else ''}\n{about}"
-
-    return [item for item in items if text in words(item).lower()]
-
-
-def search_archive(rows: Sequence[Archived], text: str, claims: Sequence[str] = ()) -> list[Archived]:
-    """By name, or by folder, which in ours holds the day and the worker. `claims` are those of a key of that name."""
-    text = _wanted(text)
-    folder, _, name = text.rpartition("/")
-    known = {claim.rpartition("/")[2]: from_run(claim) for claim in claims if from_run(claim)}
-    folders = {each: text in each.lower() for each in {row.folder for row in rows}}
-    return [
-        row
-        for row in rows
-        if folders[row.folder]
-        or (name in row.name.lower() and (not folder or text in row.path.lower()))
-        or (known and row.name in known and row.path.endswith(known[row.name]))
-    ]
-
-
-def _wanted(text: str) -> str:
-    return text.strip().strip('"').replace("\\", "/").lower()

@@ -10,6 +10,7 @@ from pathlib import Path
 from handoff_gui import resources
 from handoff_gui.core.errors import BadInput
 from handoff_gui.core.files.json_files import read_time, seconds_of
+from handoff_gui.core.leases.lease import LeaseState
 from handoff_gui.core.site.journal import JournalEntry
 from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.site.site import Location, Site
@@ -46,13 +47,16 @@ def summary(status: Status, name: str) -> str:
     for cause in status.causes:
         lines.append(f"- {cause.lead.message} [{', '.join(problem.code for problem in cause.problems)}]")
         lines += [f"    {path}" for path in islice(cause.paths, _PATHS_SHOWN)]
-        lines += [f"    and {len(cause.paths) - _PATHS_SHOWN:,} more"] * (len(cause.paths) > _PATHS_SHOWN)
+        if len(cause.paths) > _PATHS_SHOWN:
+            lines.append(f"    and {len(cause.paths) - _PATHS_SHOWN:,} more")
         if note := cause.acknowledgement:
             lines.append(f"    Acknowledged by {note.who} until {exact(note.until)}: {note.note}")
-    lines += ["No problems."] * (not status.causes)
+    if not status.causes:
+        lines.append("No problems.")
     if set_aside := snapshot.counts[Stage.QUARANTINE]:
         lines.append(f"Unresolved in quarantine: {counted(set_aside, 'item')}")
-    lines += [f"Contact: {job.contact}"] * bool(job.contact)
+    if job.contact:
+        lines.append(f"Contact: {job.contact}")
     return "\n".join(map(printable, lines))
 
 
@@ -78,13 +82,13 @@ def _events(
         worker, cause = (item.failure.worker, f": {item.failure.cause}") if item.failure else ("", "")
         events.append(Happening(item.touched, worker, f"{item.name} failed{cause}", item.path))
     for lease in snapshot.leases:
-        if snapshot.state(lease) == "stale":
+        if snapshot.state(lease) is LeaseState.STALE:
             events.append(Happening(lease.entry.modified, lease.owner, f"Last renewed {lease.path}", lease.path))
     return [event for event in timeline(events, journal) if event.at >= since - 1]
 
 
 def _html(site: Site, status: Status, since: float, journal: Sequence[JournalEntry], seen: Sequence[Happening]) -> str:
-    import jinja2
+    import jinja2  # 23 ms that the window need not wait for
 
     template = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(
         resources.text("report.html")

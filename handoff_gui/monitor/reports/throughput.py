@@ -66,9 +66,15 @@ def flow(status: Status) -> Flow:
     shrunk = backlog[peak] - in_hand
     left_at = max([peak, *failures[-1:], *(row.finished for row in rows[:1])])
     is_moving = shrunk > 0 and now - left_at <= max(_QUIET, 3 * (left_at - peak) / shrunk)
+    clears_in = in_hand * (now - peak) / shrunk if is_moving else inf
     return Flow(
-        *(edges[0], step, counts(came), counts(done), counts(lost), [*backlog.values()][1:]),
+        start=edges[0],
+        step=step,
+        arrivals=counts(came),
+        completions=counts(done),
+        failures=counts(lost),
+        backlog=[backlog[edge] for edge in edges[1:]],
         oldest_waiting=min((item.touched for item in waiting), default=None),
         last_completion=rows[0].finished if rows else None,
-        clears_in=None if not waiting else in_hand * (now - peak) / shrunk if is_moving else inf,
+        clears_in=clears_in if waiting else None,
     )

@@ -1,1 +1,32 @@
 """Setting a site up, and trying its share."""
+
+from handoff_gui.core.ledger.approving import unapproved
+from handoff_gui.core.site.approvals import Request, approvals_folder, grant
+from handoff_gui.core.site.settings import parse_settings
+
+from .proposal import Proposal, proposal_if_unset, propose
+from .settings_file import SettingsFile
+from .settings_file import load as load_settings
+from .settings_file import preview as preview_settings
+from .settings_file import save as save_settings
+from .settings_text import with_expected, with_proposal
+from .share_check import Finding, check_share
+
+__all__ = [
+    "Finding",
+    "Proposal",
+    "Request",
+    "SettingsFile",
+    "approvals_folder",
+    "check_share",
+    "grant",
+    "load_settings",
+    "parse_settings",
+    "preview_settings",
+    "proposal_if_unset",
+    "propose",
+    "save_settings",
+    "unapproved",
+    "with_expected",
+    "with_proposal",
+]

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+import tomlkit
+
 from handoff_gui.core.errors import BadInput
 
 Values = Mapping[str, object]
@@ -12,8 +14,6 @@ Values = Mapping[str, object]
 
 def with_proposal(text: str, values: Values, before: Values | None = None) -> str:
     """Put the values of dotted keys in place of those proposed `before`. A list keeps what the user has added."""
-    import tomlkit
-
     document, before = _parsed(text), before or {}
     for dotted in {**before, **values}:
         if (value := values.get(dotted)) == (was := before.get(dotted)):
@@ -30,12 +30,13 @@ def with_proposal(text: str, values: Values, before: Values | None = None) -> st
 
 def with_expected(text: str, changes: Sequence[Values | None], added: Sequence[Values]) -> str:
     """For valid settings. `changes` has, for each entry of `expect`, the keys to set in it, or None to remove it."""
-    import tomlkit
-
     document = _parsed(text)
     if isinstance(entries := document.get(name := _spelling(document, "expect")), tomlkit.items.Array):
         for index, change in reversed(list(enumerate(changes))):
-            entries.pop(index) if change is None else _change(entries[index], change)
+            if change is None:
+                entries.pop(index)
+            else:
+                _change(entries[index], change)
         entries.extend(added)
         return tomlkit.dumps(document)
     # Section by section, because tomlkit gathers the entries and takes a comment for part of what is above it.
@@ -63,8 +64,6 @@ def _sections(text: str) -> Iterator[str]:
 
 
 def _parsed(text: str) -> Any:
-    import tomlkit
-
     try:
         return tomlkit.parse(text)
     except ValueError as error:

@@ -15,6 +15,7 @@ from handoff_gui.core.files.entry import Kind, join
 from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.site.site import Site
 from handoff_gui.monitor.diagnosis.claims import CLOCK_TOLERANCE
+from handoff_gui.monitor.live.watcher import observe
 from handoff_gui.monitor.words import duration, size
 
 Grade = Literal["ok", "warning", "failed"]
@@ -152,8 +153,6 @@ class _Trial:
         return "warning", f"{said} No lease is broken by that, but ages and staleness can read wrong. Set the clock."
 
     def notifications(self) -> Answer:
-        from handoff_gui.monitor.live.watcher import observe
-
         told = threading.Event()
         with suppress(Exception):  # watchdog raises all sorts where a share has no notifications
             observer = observe(self.site.root, {self.folder: False}, lambda _: told.set())

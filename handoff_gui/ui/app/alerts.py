@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QSystemTrayIcon
 
-from handoff_gui.core.errors import NotASite
-from handoff_gui.core.site.paths import Stage
-from handoff_gui.monitor.diagnosis.problems import Severity
+from handoff_gui.core import NotASite
+from handoff_gui.monitor.looking import Severity, Stage
 from handoff_gui.ui.common import theme
 from handoff_gui.ui.common.widgets import translate
 from handoff_gui.ui.site.site_view import SiteView

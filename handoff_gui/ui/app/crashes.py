@@ -1,5 +1,6 @@
 """The log, and what happens on an error that nobody expected: it is logged and shown, and the window stays up."""
 
+import ctypes
 import faulthandler
 import logging
 import os
@@ -51,8 +52,6 @@ def tell_without_qt(message: str, is_error: bool = True) -> None:
     if stream := sys.stderr if is_error else sys.stdout:
         print(message, file=stream)
     elif sys.platform == "win32":
-        import ctypes
-
         # On its own thread, or the box would go on delivering events to a window that has crashed.
         arguments = (None, message, "Handoff Monitor", _IN_FRONT | (_ERROR_ICON if is_error else _NOTE_ICON))
         box = threading.Thread(target=ctypes.windll.user32.MessageBoxW, args=arguments)
@@ -68,7 +67,6 @@ def tell_of_crash(cause: str) -> None:
 def catch_native_crashes() -> None:
     """Without this, the windowed exe would vanish with no word."""
     if sys.platform == "win32":
-        import ctypes
 
         def last_words(details: Any) -> int:
             tell_of_crash(f"Windows exception 0x{details[0][0]:08X}")

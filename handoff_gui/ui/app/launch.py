@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, NoReturn
 
 from handoff_gui import __version__
-from handoff_gui.core.errors import BadInput
+from handoff_gui.core import BadInput
 
 BESIDE_THE_EXE = "handoff-gui.toml"
 
@@ -53,7 +53,7 @@ def read_launch(arguments: Sequence[str], exe_folder: str | None = None) -> Laun
 def _read_file(folder: str) -> Launch:
     if not os.path.exists(path := os.path.join(folder, BESIDE_THE_EXE)):
         return Launch()
-    import tomllib  # these would delay the window of everyone who has no such file
+    import tomllib  # these would delay the frame by over 20 ms for everyone who has no such file
 
     import msgspec
 

@@ -2,33 +2,48 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QAction, QActionGroup
-from PySide6.QtWidgets import QMenu, QMessageBox, QToolButton
+from PySide6.QtWidgets import QMenu, QMessageBox, QToolButton, QWidget
 
 from handoff_gui import __version__
-from handoff_gui.core.site.paths import Stage
-from handoff_gui.monitor.diagnosis.problems import Action
+from handoff_gui.monitor.actions import ACTIONS, Action
+from handoff_gui.monitor.looking import Code, Stage
 from handoff_gui.ui.common import theme
-from handoff_gui.ui.common.commands import commands
-from handoff_gui.ui.common.widgets import tooltip
+from handoff_gui.ui.common.preferences import Preferences
+from handoff_gui.ui.common.widgets import tooltip, translate
 from handoff_gui.ui.dialogs.small_dialogs import CheckDialog, show_runbook, tell
 from handoff_gui.ui.site.details_panel import DetailsPanel
 from handoff_gui.ui.site.site_view import SiteView
 
 from . import reports
 from .crashes import log_path
+from .frame import Frame
 
-if TYPE_CHECKING:
-    from .window import Window
+
+class Workspace(Protocol):
+    """What the menus need of the window."""
+
+    frame: Frame
+    preferences: Preferences
+
+    @property
+    def view(self) -> SiteView | None: ...
+    def show_welcome(self) -> None: ...
+    def open_demo(self) -> None: ...
+    def close_site(self, view: SiteView) -> None: ...
+    def next_site(self) -> None: ...
+    def begin_search(self) -> None: ...
+    def show_everything(self) -> None: ...
+    def set_theme(self, choice: str) -> None: ...
 
 
 class Menus(QObject):
-    def __init__(self, window: "Window") -> None:
-        super().__init__(window)
-        self._window = window
+    def __init__(self, window: Workspace, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._window, self._parent = window, parent
         self._rules: dict[QAction, Callable[[SiteView], object]] = {}
         self.actions: dict[Action, QAction] = {}
         self.buttons: dict[Action, QToolButton] = {}
@@ -89,15 +104,15 @@ class Menus(QObject):
 
     def _fill_actions(self, menu: QMenu) -> None:
         add = partial(self._add_for_site, menu)
-        for action, command in commands().items():
+        for action, kind in ACTIONS.items():
             made = add(
-                command.verb + "…",
-                command.shortcut,
+                translate("ui", kind.verb) + "…",
+                kind.shortcut,
                 partial(SiteView.act, action=action),
                 partial(SiteView.can, action=action),
             )
             self.actions[action] = made
-            if command.icon:
+            if kind.icon:
                 self.buttons[action] = QToolButton(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
                 self.buttons[action].setDefaultAction(made)
         add(
@@ -150,32 +165,35 @@ class Menus(QObject):
 
     def draw_icons(self) -> None:
         for action in self.buttons:
-            self.actions[action].setIcon(theme.icon(commands()[action].icon))
+            self.actions[action].setIcon(theme.icon(ACTIONS[action].icon))
 
     def enable(self, view: SiteView | None) -> None:
         for entry, rule in self._rules.items():
             entry.setEnabled(bool(view and rule(view)))
         why_not = view.why_not_act() if view else ""
-        for action, command in commands().items():
+        for action, kind in ACTIONS.items():
+            summary = translate("ui", kind.summary)
             hint = "" if self.actions[action].isEnabled() else self.tr(". First select a problem or rows that it suits")
-            self.actions[action].setToolTip(tooltip(why_not or f"{command.tip} ({command.shortcut}){hint}"))
+            self.actions[action].setToolTip(tooltip(why_not or f"{summary} ({kind.shortcut}){hint}"))
 
     def _runbook(self) -> None:
         view = self._window.view
         cause = view.selection.cause if view else None
         row = next(iter(view.selection.subjects), None) if view and cause else None
         problem = view.shown.problem(getattr(row, "path", "")) if view and view.shown else None
-        code = (
-            problem.code if problem else cause.lead.code if cause else "unreachable" if view and view.outage else None
-        )
-        show_runbook(self._window, code)
+        if cause and not problem:
+            problem = cause.lead
+        if problem:
+            show_runbook(self._parent, problem.code)
+        else:
+            show_runbook(self._parent, Code.UNREACHABLE if view and view.outage else None)
 
     def _about(self) -> None:
         text = self.tr(
             "Handoff Monitor {version}\n\nIt uses Qt and PySide6 under the LGPL, version 3.\n\nThe log is {path}"
         )
         tell(
-            self._window,
+            self._parent,
             self.tr("About"),
             text.format(version=__version__, path=log_path()),
             QMessageBox.Icon.Information,

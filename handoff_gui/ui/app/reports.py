@@ -7,7 +7,7 @@ from PySide6.QtCore import QStandardPaths, Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog
 
-from handoff_gui.monitor.reports.report import DEFAULT_SPAN, summary, write_report
+from handoff_gui.monitor.reports import DEFAULT_SPAN, summary, write_report
 from handoff_gui.ui.common.tasks import in_background
 from handoff_gui.ui.common.widgets import translate
 from handoff_gui.ui.site.site_view import SiteView

@@ -9,8 +9,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QLineEdit, QMessageBox, QStackedWidget, QTabBar, QToolButton, QWidget
 
-from handoff_gui.core.errors import HandoffError
-from handoff_gui.core.site.site import Site
+from handoff_gui.core import HandoffError, Site
 from handoff_gui.ui.common import theme
 from handoff_gui.ui.common.widgets import Line, caption, column, label, row, tooltip
 from handoff_gui.ui.dialogs.small_dialogs import ask_to_stop, tell
@@ -42,7 +41,7 @@ class Window(QWidget):
         self._complaint: QMessageBox | None = None
         self._cancelled: list[Acting] = []
         """Those of sites that were closed during an action."""
-        self.menus, self.alerts = Menus(self), Alerts(self)
+        self.menus, self.alerts = Menus(self, parent=self), Alerts(self)
         self._build()
         frame.dropped.connect(self.open_site)
         frame.closing.connect(self._shut)
@@ -107,7 +106,7 @@ class Window(QWidget):
         self._remember_open_sites()
 
     def open_demo(self) -> None:
-        from handoff_gui.monitor.setup.demo import Demo
+        from handoff_gui.monitor.setup.demo import Demo  # 21 ms, for the code of senders and workers
 
         if not self._demo:
             self._demo = Demo()

@@ -17,7 +17,7 @@ class Preferences(QSettings):
         return value if isinstance(value, QByteArray) else QByteArray()
 
     def paths(self, key: str) -> list[str]:
-        from handoff_gui.core.files.json_files import decode  # not before the frame is on the screen
+        from handoff_gui.core.files.json_files import decode  # 20 ms that the frame need not wait for
 
         return decode(str(self.value(key)).encode(), list[str]) or []
 

@@ -9,7 +9,7 @@ from typing import TypeVar
 from PySide6.QtCore import QCoreApplication, QObject, Qt, Signal
 from shiboken6 import isValid
 
-from handoff_gui.core.errors import HandoffError
+from handoff_gui.core import HandoffError
 
 T = TypeVar("T")
 log = logging.getLogger("handoff")
@@ -24,7 +24,7 @@ class _Postbox(QObject):
             call()
 
 
-@cache
+@cache  # there is only one
 def _postbox() -> _Postbox:
     postbox, application = _Postbox(), QCoreApplication.instance()
     assert application

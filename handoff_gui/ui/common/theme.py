@@ -115,7 +115,7 @@ def icon(name: str, tone: str = "") -> QIcon:
     return _drawn(name, _colours[tone or (name if name in _colours else "text")])
 
 
-@cache
+@cache  # drawing one takes 0.5 ms, and every repaint asks for one in each row
 def _drawn(name: str, ink: str) -> QIcon:
     renderer = QSvgRenderer(QByteArray(resources.text(f"icons/{name}.svg").replace("currentColor", ink).encode()))
     drawn = QIcon()

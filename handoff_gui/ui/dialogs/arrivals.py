@@ -6,11 +6,8 @@ import msgspec
 from PySide6.QtCore import QSignalBlocker, QTimeZone
 from PySide6.QtWidgets import QDialogButtonBox, QHeaderView, QTableWidget, QTableWidgetItem, QWidget
 
-from handoff_gui.core.errors import HandoffError
-from handoff_gui.core.site.settings import parse_settings
-from handoff_gui.core.site.site import Site
-from handoff_gui.monitor.setup.settings_file import SettingsFile
-from handoff_gui.monitor.setup.settings_text import with_expected
+from handoff_gui.core import HandoffError, Site
+from handoff_gui.monitor.setup import SettingsFile, parse_settings, with_expected
 from handoff_gui.ui.common.widgets import button, label, translate
 
 from .settings import SavingDialog

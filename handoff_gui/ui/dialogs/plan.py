@@ -9,13 +9,10 @@ from typing import Any
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QDialog, QLineEdit, QPushButton, QWidget
 
-from handoff_gui.core.bundles.verify import Progress
-from handoff_gui.core.errors import Cancelled, HandoffError
-from handoff_gui.core.site.site import Site
-from handoff_gui.monitor.actions import Action, Answers, Choice, Need, Plan, Step
+from handoff_gui.core import Cancelled, HandoffError, Site
+from handoff_gui.monitor.actions import ACTIONS, Action, Answers, Choice, Need, Plan, Progress, Step
 from handoff_gui.monitor.words import size
 from handoff_gui.ui.common.banner import Banner
-from handoff_gui.ui.common.commands import commands, subject
 from handoff_gui.ui.common.tasks import in_background, post
 from handoff_gui.ui.common.widgets import button, caption, column, label, plain_text, row, translate
 from handoff_gui.ui.tables.row_model import Cell, Column, Index, Role, RowModel
@@ -66,9 +63,15 @@ def _step_cell(_: object, step: Step) -> Cell:
 
 
 def describe_steps(steps: Sequence[Step]) -> str:
-    items = [step for step in steps if step.item]
-    first = items[0].item.name if items and items[0].item else steps[0].path if steps else ""
-    return subject(len(items), len(steps) - len(items), first)
+    """What an action is about, as "orders.csv", "37 items" or "2 locks"."""
+    items = [step.item for step in steps if step.item]
+    if len(items) == 1:
+        return items[0].name
+    if items or not steps:
+        return translate("ui", "{count} items").format(count=f"{len(items):,}")
+    if len(steps) == 1:
+        return steps[0].path
+    return translate("ui", "{count} locks").format(count=f"{len(steps):,}")
 
 
 class PlanDialog(QDialog):
@@ -78,7 +81,7 @@ class PlanDialog(QDialog):
     def __init__(self, parent: QWidget, site: Site, action: Action, make_plan: Callable[[Progress], Plan]) -> None:
         super().__init__(parent)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._verb = commands()[action].verb
+        self._verb = translate("ui", ACTIONS[action].verb)
         self.setWindowTitle(self._verb)
         self.resize(780, 460)
         self.plan: Plan | None = None

@@ -7,14 +7,18 @@ from operator import attrgetter
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QCheckBox, QComboBox, QSplitter, QVBoxLayout, QWidget
 
-from handoff_gui.core.errors import HandoffError
-from handoff_gui.core.site.site import Site
-from handoff_gui.monitor.live.engine import Picture
-from handoff_gui.monitor.setup import settings_file
-from handoff_gui.monitor.setup.proposal import Proposal, propose
-from handoff_gui.monitor.setup.settings_file import SettingsFile
-from handoff_gui.monitor.setup.settings_text import with_proposal
-from handoff_gui.monitor.status import Status
+from handoff_gui.core import HandoffError, Site
+from handoff_gui.monitor.live import Picture
+from handoff_gui.monitor.looking import Status
+from handoff_gui.monitor.setup import (
+    Proposal,
+    SettingsFile,
+    load_settings,
+    preview_settings,
+    propose,
+    save_settings,
+    with_proposal,
+)
 from handoff_gui.ui.common.shown_status import ShownStatus
 from handoff_gui.ui.common.tasks import Latest, in_background
 from handoff_gui.ui.common.widgets import column, label, plain_text, translate
@@ -52,7 +56,7 @@ class SavingDialog(Dialog):
             self.loaded(seen)
 
         self._locked = True
-        in_background(self, partial(settings_file.load, self.site), loaded, self.complain)
+        in_background(self, partial(load_settings, self.site), loaded, self.complain)
 
     def loaded(self, seen: SettingsFile) -> None:
         raise NotImplementedError
@@ -80,7 +84,7 @@ class SavingDialog(Dialog):
 
         assert self.seen
         try:
-            work = partial(settings_file.save, self.site, self.text(), self.seen, self.locally.isChecked())
+            work = partial(save_settings, self.site, self.text(), self.seen, self.locally.isChecked())
         except HandoffError as error:
             self.complain(error)
         else:
@@ -165,7 +169,7 @@ class SettingsDialog(SavingDialog):
         if proposal := self._unmerged:
             self._show_proposal(proposal)
             return
-        work = partial(settings_file.preview, self.site, text := self.text())
+        work = partial(preview_settings, self.site, text := self.text())
         self._previews.submit(work, partial(self._show_preview, text), self.complain)
 
     def _show_preview(self, text: str, status: Status) -> None:

@@ -18,12 +18,10 @@ from PySide6.QtWidgets import (
 )
 
 from handoff_gui import resources
-from handoff_gui.core.errors import HandoffError
-from handoff_gui.core.site.approvals import Request
-from handoff_gui.core.site.site import Site
+from handoff_gui.core import HandoffError, Site
 from handoff_gui.monitor.actions import Result, StepResult
-from handoff_gui.monitor.diagnosis.problems import Cause
-from handoff_gui.monitor.setup.share_check import Finding, check_share
+from handoff_gui.monitor.looking import Cause, Code, runbook_entry
+from handoff_gui.monitor.setup import Finding, Request, check_share
 from handoff_gui.monitor.words import printable
 from handoff_gui.ui.common.tasks import in_background
 from handoff_gui.ui.common.widgets import column, label, translate
@@ -78,18 +76,13 @@ def show_outcomes(parent: QWidget, result: Result) -> None:
     Dialog(parent, translate("ui", "What was done"), (960, 420)).present(table)
 
 
-def runbook_entry(code: str | None) -> str:
-    """The section whose heading names the code, or else the whole runbook."""
-    text = resources.runbook()
-    sections = re.split(r"^(?=##+ )", text, flags=re.MULTILINE)
-    return next((section for section in sections if f"`{code}`" in section.partition("\n")[0]), text)
-
-
-def show_runbook(parent: QWidget, code: str | None) -> None:
+def show_runbook(parent: QWidget, code: Code | None) -> None:
+    runbook = resources.runbook()
+    entry = runbook_entry(runbook, code) if code else None
     page = QTextBrowser(openLinks=False)
     page.setAccessibleName(translate("ui", "Runbook"))
     # Qt drops a heading's style from the first code span on.
-    page.setMarkdown(re.sub(r"(?m)^#.*", lambda heading: heading[0].replace("`", ""), runbook_entry(code)))
+    page.setMarkdown(re.sub(r"(?m)^#.*", lambda heading: heading[0].replace("`", ""), entry or runbook))
     Dialog(parent, translate("ui", "Runbook"), (700, 380 if code else 600)).present(page)
 
 

@@ -3,24 +3,20 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from handoff_gui.core.bundles.item import Item
-from handoff_gui.core.bundles.verify import Progress
-from handoff_gui.core.errors import HandoffError
-from handoff_gui.core.site.paths import Stage
-from handoff_gui.monitor.actions import Action, Answers, Plan, Result, apply, plan
-from handoff_gui.monitor.actions.whereabouts import follow
-from handoff_gui.monitor.live.engine import LiveSite
-from handoff_gui.monitor.status import Status
+from handoff_gui.core import HandoffError
+from handoff_gui.monitor.actions import ACTIONS, Action, Answers, Plan, Progress, Result, Sequel, apply, follow, plan
+from handoff_gui.monitor.live import LiveSite
+from handoff_gui.monitor.looking import Item, Stage, Status
 from handoff_gui.ui.common.banner import Banner
-from handoff_gui.ui.common.commands import commands
 from handoff_gui.ui.common.tasks import Latest, in_background, post
+from handoff_gui.ui.common.widgets import translate
 from handoff_gui.ui.dialogs.plan import PlanDialog, describe_steps
 from handoff_gui.ui.dialogs.small_dialogs import show_outcomes
 
@@ -76,7 +72,8 @@ class Acting(QObject):
 
     def _apply(self, planned: Plan, answers: Answers, rest: list[str]) -> None:
         cancel = self.cancel = threading.Event()
-        self._requeued, verb, status = None, commands()[planned.action].verb, self._live.picture.status
+        self._requeued = None
+        verb, status = translate("ui", ACTIONS[planned.action].verb), self._live.picture.status
         since = self._live.site.clock.now() + (status.snapshot.skew if status else 0)
         self._banner.progress.setRange(0, 0)
         self._banner.tell("note", f"{verb}…", [(self.tr("Cancel"), cancel.set)], busy=True)
@@ -117,8 +114,9 @@ class Acting(QObject):
 
     def _report(self, rest: list[str], since: float, result: Result) -> None:
         done, refused = result.done, result.refused
-        past = commands()[result.action].past
-        main, others = ([each.step for each in done if each.step.incidental is which] for which in (False, True))
+        past = translate("ui", ACTIONS[result.action].past)
+        main = [each.step for each in done if not each.step.incidental]
+        others = [each.step for each in done if each.step.incidental]
         sentences = [past.format(count=describe_steps(main)) + "."] if main else []
         sentences += [self.tr("Set aside {count}.").format(count=describe_steps(others))] if others else []
         message = " ".join(sentences) or self.tr("Nothing was done.")
@@ -155,21 +153,21 @@ class Acting(QObject):
             work = partial(follow, requeued.items, requeued.since, status.snapshot, status.archive)
             self._follower.submit(work, partial(self._show_fates, requeued), lambda _: None)
 
-    def _show_fates(self, requeued: _Requeued, fates: dict[str, int]) -> None:
+    def _show_fates(self, requeued: _Requeued, fates: Mapping[Sequel, int]) -> None:
         if requeued is not self._requeued:
             return
         words = {
-            "archived": self.tr("{count} archived"),
-            "failed again": self.tr("{count} failed again"),
-            "running": self.tr("{count} running"),
-            "waiting": self.tr("{count} waiting"),
-            "not picked up": self.tr("{count} not picked up (is a worker running?)"),
-            "quarantined": self.tr("{count} quarantined"),
-            "taken": self.tr("{count} taken by a worker"),
+            Sequel.ARCHIVED: self.tr("{count} archived"),
+            Sequel.FAILED_AGAIN: self.tr("{count} failed again"),
+            Sequel.RUNNING: self.tr("{count} running"),
+            Sequel.WAITING: self.tr("{count} waiting"),
+            Sequel.NOT_PICKED_UP: self.tr("{count} not picked up (is a worker running?)"),
+            Sequel.QUARANTINED: self.tr("{count} quarantined"),
+            Sequel.TAKEN: self.tr("{count} taken by a worker"),
         }
         since = ", ".join(text.format(count=f"{fates[fate]:,}") for fate, text in words.items() if fates.get(fate))
         self._banner.say(self.tr("{result} Since then: {fates}.").format(result=requeued.message, fates=since))
-        if fates.get("failed again") or fates.get("not picked up"):
+        if any(fate.is_bad for fate in fates):
             self._banner.set_tone("warning")
-        if not fates.keys() & {"running", "waiting", "not picked up", "taken"}:
+        if all(fate.is_final for fate in fates):
             self._requeued = None

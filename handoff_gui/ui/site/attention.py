@@ -4,9 +4,9 @@ from operator import attrgetter
 
 from PySide6.QtCore import QModelIndex, Qt, Signal
 
-from handoff_gui.monitor.diagnosis.problems import Action, Cause
+from handoff_gui.monitor.actions import ACTIONS
+from handoff_gui.monitor.looking import Cause, Code
 from handoff_gui.monitor.words import exact
-from handoff_gui.ui.common.commands import commands
 from handoff_gui.ui.common.shown_status import ShownStatus
 from handoff_gui.ui.common.widgets import translate
 from handoff_gui.ui.tables.delegates import ButtonDelegate
@@ -19,7 +19,7 @@ _BUTTON = 2
 def _message(shown: ShownStatus, cause: Cause) -> Cell:
     lead, tone = cause.lead, cause.lead.severity.name.lower()
     text = lead.message
-    doubt = next((problem for problem in cause.problems[1:] if problem.code == "in-doubt"), None)
+    doubt = next((problem for problem in cause.problems[1:] if problem.code is Code.IN_DOUBT), None)
     if doubt:
         text += translate("ui", " ({count} in doubt)").format(count=f"{len(doubt.evidence):,}")
     tip = "\n".join(f"{problem.code}: {problem.message}" for problem in cause.problems)
@@ -31,34 +31,19 @@ def _message(shown: ShownStatus, cause: Cause) -> Cell:
 
 
 def _advice(shown: ShownStatus, cause: Cause) -> Cell:
-    advice = {
-        "abandoned-temp": translate("ui", "Ask the sender first"),
-        "missing-marker": translate("ui", "Ask the sender first"),
-        "early-marker": translate("ui", "Ask the sender first"),
-        "stalled": translate("ui", "Check on its host"),
-        "missing-arrival": translate("ui", "Ask the sender"),
-        "arrival-due": translate("ui", "Ask the sender"),
-        "backlog": translate("ui", "Start a worker"),
-        "clock-skew": translate("ui", "Fix that host's clock"),
-        "duplicate": translate("ui", "Nothing to do"),
-        "unreachable": translate("ui", "Check the share"),
-        "ledger-changed": translate("ui", "Run handoff migrate"),
-    }
-    if cause.key != "backlog":
-        advice["backlog"] = translate("ui", "Remove the cause")
-    if shown.snapshot.settings.ledger.url and cause.paths == {shown.snapshot.settings.folders.ledger}:
-        advice["unreachable"] = translate("ui", "Check the database")
-    return Cell(advice.get(cause.lead.code, ""), tone="quiet")
+    return Cell(translate("ui", cause.lead.advice), tone="quiet")
 
 
 def _button(shown: ShownStatus, cause: Cause) -> Cell:
-    if not (action := cause.lead.action):
+    if not cause.lead.action:
         return Cell("")
-    command = commands()[action]
-    if action is Action.ACCEPT:
-        return Cell(translate("ui", "Compare…"), command.tip)
-    count = len(cause.paths) - sum(len(problem.evidence) for problem in cause.problems if problem.code == "stale-lease")
-    return Cell(f"{command.verb} {count:,}…" if count > 1 else f"{command.verb}…", command.tip)
+    kind = ACTIONS[cause.lead.action]
+    verb, tip = translate("ui", kind.verb), translate("ui", kind.summary)
+    if kind.invitation:
+        return Cell(translate("ui", kind.invitation) + "…", tip)
+    leases = sum(len(problem.evidence) for problem in cause.problems if problem.code is Code.STALE_LEASE)
+    count = len(cause.paths) - leases
+    return Cell(f"{verb} {count:,}…" if count > 1 else f"{verb}…", tip)
 
 
 class Attention(Table):

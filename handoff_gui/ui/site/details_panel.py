@@ -10,16 +10,11 @@ from functools import partial
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QTextBrowser, QToolButton
 
-from handoff_gui.core.bundles.item import Item
-from handoff_gui.core.bundles.verify import Verdict
-from handoff_gui.core.errors import Cancelled, HandoffError
-from handoff_gui.core.files.entry import parent
-from handoff_gui.core.leases.lease import Lease
-from handoff_gui.monitor.diagnosis.problems import Cause
-from handoff_gui.monitor.live.engine import LiveSite
-from handoff_gui.monitor.reports.details import Details, read_details
-from handoff_gui.monitor.scan.archive import Archived
-from handoff_gui.ui.common.commands import Row
+from handoff_gui.core import Cancelled, HandoffError
+from handoff_gui.monitor.actions import Row
+from handoff_gui.monitor.live import LiveSite
+from handoff_gui.monitor.looking import Archived, Cause, Item, Lease, Verdict, parent
+from handoff_gui.monitor.reports import Details, read_details
 from handoff_gui.ui.common.shown_status import ShownStatus
 from handoff_gui.ui.common.tasks import Latest, in_background, post
 from handoff_gui.ui.common.widgets import Card, row
@@ -103,7 +98,8 @@ class DetailsPanel(Card):
         elif self._subjects:
             page = pages.paragraph(self.tr("{count} selected.").format(count=f"{len(self._subjects):,}"))
         else:
-            page = pages.paragraph(self.tr("What you selected is no longer shown.") * self._have_gone, bold=True)
+            gone = self.tr("What you selected is no longer shown.") if self._have_gone else ""
+            page = pages.paragraph(gone, bold=True)
             page += pages.job_page(shown.snapshot.settings.job)
             page += pages.paragraph(
                 self.tr("Select a problem, a bundle or a lease to see all that is known of it."), "quiet"

@@ -4,16 +4,20 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from itertools import islice
 
-from handoff_gui.core.bundles.item import Item
-from handoff_gui.core.bundles.manifest import PLAIN
-from handoff_gui.core.bundles.verify import Verdict
-from handoff_gui.core.files.json_files import seconds_of, to_text
-from handoff_gui.core.leases.lease import Lease
-from handoff_gui.core.site.conventions import OUTPUT
-from handoff_gui.core.site.paths import Stage
-from handoff_gui.core.site.settings import JobSettings
-from handoff_gui.monitor.diagnosis.problems import Cause
-from handoff_gui.monitor.reports.details import Details
+from handoff_gui.monitor.looking import (
+    OUTPUT,
+    PLAIN,
+    Cause,
+    Code,
+    Item,
+    JobSettings,
+    Lease,
+    Stage,
+    Verdict,
+    seconds_of,
+    to_text,
+)
+from handoff_gui.monitor.reports import Details
 from handoff_gui.monitor.words import exact, printable
 from handoff_gui.ui.common import theme
 from handoff_gui.ui.common.shown_status import ShownStatus
@@ -65,13 +69,14 @@ def job_page(job: JobSettings) -> str:
         (translate("ui", "Runs"), window),
     ]
     notes = [
-        (translate("ui", "To restart") * (not index), line) for index, line in enumerate(job.restart_notes.splitlines())
+        ("" if index else translate("ui", "To restart"), line)
+        for index, line in enumerate(job.restart_notes.splitlines())
     ]
     return _grid([*rows, *notes])
 
 
 def _sample_output(shown: ShownStatus, cause: Cause) -> str:
-    for path in islice(cause.lead.evidence, _SAMPLED if cause.lead.code == "failed" else 0):
+    for path in islice(cause.lead.evidence, _SAMPLED if cause.lead.code is Code.FAILED else 0):
         if (item := shown.snapshot.item_at(path)) and item.failure and item.failure.output:
             title = translate("ui", "Handler's output for {name}").format(name=item.name)
             return _block(title, item.failure.output.splitlines()[-_SHOWN:])
@@ -84,7 +89,7 @@ def cause_page(shown: ShownStatus, cause: Cause) -> str:
     )
     if note := cause.acknowledgement:
         page += paragraph(f"{note.who}, {exact(note.at)}: {note.note}", "accent")
-    more = ["…"] * (len(cause.paths) > _SHOWN)
+    more = ["…"] if len(cause.paths) > _SHOWN else []
     page += job_page(shown.snapshot.settings.job) + _sample_output(shown, cause)
     page += _block(translate("ui", "Where"), [*sorted(islice(cause.paths, _SHOWN)), *more])
     return page + paragraph(translate("ui", "F1 shows what to do about it."), "quiet")
@@ -106,7 +111,7 @@ def lease_page(shown: ShownStatus, lease: Lease) -> str:
 def _comparison(item: Item, verdict: Verdict | None) -> str:
     manifest, unread = item.manifest, translate("ui", "not checked yet")
     on_disk = verdict.hash[:16] + "…" if verdict and verdict.hash else unread
-    counted = verdict and "record count" in verdict.checked
+    counted = verdict and verdict.checked and not verdict.unchecked and not item.is_folder
     records = "" if manifest.record_count is None else f"{manifest.record_count:,}"
     no_payload = translate("ui", "no payload")
     if manifest == PLAIN:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QBoxLayout, QFileDialog, QLabel, QLineEdit, QListWidget, QPushButton, QWidget
 
-from handoff_gui.core.errors import BadInput, HandoffError, NotASite
+from handoff_gui.core import BadInput, HandoffError, NotASite
 from handoff_gui.ui.common import theme
 from handoff_gui.ui.common.widgets import button, column, label, row, translate
 

@@ -6,7 +6,7 @@ from operator import attrgetter
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView, QSplitter, QToolButton, QWidget
 
-from handoff_gui.core.site.paths import Stage
+from handoff_gui.monitor.looking import Stage
 from handoff_gui.ui.common.preferences import Preferences
 from handoff_gui.ui.common.widgets import Card, Line, column, row
 from handoff_gui.ui.tables.columns import activity_columns, lease_columns, stage_columns

@@ -6,8 +6,8 @@ from itertools import islice
 
 from PySide6.QtCore import QObject, Signal
 
-from handoff_gui.monitor.diagnosis.problems import Action, Cause
-from handoff_gui.ui.common.commands import Row, commands
+from handoff_gui.monitor.actions import ACTIONS, Action, Row
+from handoff_gui.monitor.looking import Cause
 from handoff_gui.ui.common.shown_status import ShownStatus
 from handoff_gui.ui.tables.table import Table
 
@@ -50,8 +50,12 @@ class Selection(QObject):
         return next((cause for cause in shown.status.causes if problem and cause.key == problem.cause), None)
 
     def targets(self, action: Action) -> list[str]:
-        shown, suits = self._shown, commands()[action].suits
-        return list({row.path: None for row in self._rows(shown) if suits(shown, row)}) if shown else []
+        """The paths that it applies to. If there are none, all of them, so that the plan says why."""
+        if not (shown := self._shown):
+            return []
+        rows = list(self._rows(shown))
+        suited = [row for row in rows if ACTIONS[action].applies_to(shown.snapshot, row)]
+        return list(dict.fromkeys(row.path for row in suited or rows))
 
     def show_status(self, shown: ShownStatus) -> None:
         self._shown = shown
@@ -76,7 +80,9 @@ class Selection(QObject):
     def _update(self) -> None:
         if shown := self._shown:
             rows = list(self._rows(shown, _ROWS_ASKED))
-            self.actions = {action for action, each in commands().items() if any(each.suits(shown, x) for x in rows)}
+            self.actions = {
+                action for action, kind in ACTIONS.items() if any(kind.applies_to(shown.snapshot, row) for row in rows)
+            }
         self.changed.emit()
 
     def _rows(self, shown: ShownStatus, limit: int | None = None) -> Iterator[Row]:

@@ -7,16 +7,11 @@ from functools import partial
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
-from handoff_gui.core.errors import BadInput, HandoffError, NotASite
-from handoff_gui.core.ledger.approving import unapproved
-from handoff_gui.core.ledger.base import Record
-from handoff_gui.core.ledger.homes import ledger_of
-from handoff_gui.core.site.approvals import Request, grant
-from handoff_gui.core.site.site import Site
-from handoff_gui.monitor.diagnosis.problems import Action, Cause
-from handoff_gui.monitor.live.engine import LiveSite
-from handoff_gui.monitor.scan.acknowledgements import acknowledge
-from handoff_gui.monitor.setup.proposal import Proposal, proposal_if_unset
+from handoff_gui.core import BadInput, HandoffError, NotASite, Site
+from handoff_gui.monitor.actions import Action, acknowledge
+from handoff_gui.monitor.live import LiveSite
+from handoff_gui.monitor.looking import Cause, claims_of
+from handoff_gui.monitor.setup import Proposal, Request, grant, proposal_if_unset, unapproved
 from handoff_gui.ui.common.banner import Banner
 from handoff_gui.ui.common.shown_status import ShownStatus
 from handoff_gui.ui.common.tasks import Latest, in_background, post
@@ -90,14 +85,12 @@ class SiteView(QWidget):
         if key := self.search_text:
             self.panes.attention.deselect()
             # No archived manifest is read, so the ledger says where a key's bundles went.
-            self._key_search.submit(
-                lambda: ledger_of(self.site).state(key).history, partial(self._found_key, key), lambda _: None
-            )
+            self._key_search.submit(partial(claims_of, self.site, key), partial(self._found_key, key), lambda _: None)
         self._arrange()
 
-    def _found_key(self, key: str, history: Sequence[Record]) -> None:
-        if key == self.search_text and history:
-            self._claims = tuple(record.claim for record in history if record.claim)
+    def _found_key(self, key: str, claims: tuple[str, ...]) -> None:
+        if key == self.search_text and claims:
+            self._claims = claims
             self._arrange()
 
     def show_everything(self) -> None:

@@ -6,13 +6,9 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
 
-from handoff_gui.core.basics.stepwise import sorted_stepwise
-from handoff_gui.core.leases.lease import Lease
-from handoff_gui.core.site.paths import Stage
-from handoff_gui.core.stages.stage_items import StageItems
-from handoff_gui.monitor.diagnosis.states import search_archive, search_items
-from handoff_gui.monitor.live.activity import Happening, timeline
-from handoff_gui.monitor.reports.throughput import Flow, flow
+from handoff_gui.monitor.live import Happening, timeline
+from handoff_gui.monitor.looking import Code, Lease, Stage, StageItems, search_archive, search_items, sorted_stepwise
+from handoff_gui.monitor.reports import Flow, flow
 from handoff_gui.ui.common.shown_status import ShownStatus
 from handoff_gui.ui.tables.position import Move, Position, carry
 from handoff_gui.ui.tables.row_model import Column
@@ -58,7 +54,7 @@ class Arranger:
         leases = [lease for lease in snapshot.leases if lease.path in paths]
         only = paths if leases or any(map(snapshot.item_at, paths)) else ()
         # What needs a person comes first. All in the error folder does, and a backlog is in its order already.
-        urgent = [problem for problem in status.problems if problem.code not in ("backlog", "failed")]
+        urgent = [problem for problem in status.problems if problem.code not in (Code.BACKLOG, Code.FAILED)]
         flagged = {path for problem in urgent for path in problem.evidence}
         for stage, items in snapshot.items.items():
             self._arrange_stage(shown, wishes, stage, items, only, set() if stage is Stage.ERROR else flagged)

@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from handoff_gui.monitor.reports.throughput import Flow
+from handoff_gui.monitor.reports import Flow
 from handoff_gui.ui.common import theme
 from handoff_gui.ui.common.shown_status import ShownStatus
 from handoff_gui.ui.common.widgets import Line, ago, column, short_age

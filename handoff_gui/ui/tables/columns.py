@@ -1,25 +1,29 @@
 """The columns of each pane."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
-from handoff_gui.core.bundles.item import Item
-from handoff_gui.core.leases.lease import Lease, LeaseState
-from handoff_gui.core.site.paths import Stage
-from handoff_gui.monitor.diagnosis.failures import cause_of
-from handoff_gui.monitor.diagnosis.states import owner_name
-from handoff_gui.monitor.live.activity import Happening
-from handoff_gui.monitor.scan.archive import Archived
+from handoff_gui.monitor.live import Happening
+from handoff_gui.monitor.looking import (
+    PROBLEMS,
+    STATES,
+    Archived,
+    Code,
+    Item,
+    Lease,
+    LeaseState,
+    Stage,
+    cause_of,
+    owner_name,
+    passing_state,
+)
 from handoff_gui.monitor.words import exact, size
-from handoff_gui.ui.common.shown_status import ShownStatus, state_words
+from handoff_gui.ui.common.shown_status import ShownStatus
 from handoff_gui.ui.common.widgets import ago, short_age, translate
 
 from .row_model import Cell, Column
-
-_words = cache(state_words)
-_PASSING_ICONS = {"ready": "ready", "claimed": "running", "duplicate": "note", "completeness-unknown": "note"}
 
 
 def _by(name: str) -> Callable[[ShownStatus], Callable[[Any], Any]]:
@@ -41,13 +45,11 @@ def _archived_name(shown: ShownStatus, row: Archived) -> Cell:
 
 
 def state_cell(shown: ShownStatus, item: Item) -> Cell:
-    state = shown.state(item)
     if problem := shown.problem(item.path):
         tone = problem.severity.name.lower()
-        return Cell(_words()[state], problem.evidence[item.path], tone, tone)
-    return Cell(
-        _words()[state], icon=_PASSING_ICONS.get(state, "arriving"), tone="accent" if state == "claimed" else "quiet"
-    )
+        return Cell(translate("ui", PROBLEMS[problem.code].label), problem.evidence[item.path], tone, tone)
+    kind = STATES[passing_state(shown.snapshot, item)]
+    return Cell(translate("ui", kind.label), icon=kind.icon, tone=kind.tone)
 
 
 def _when(shown: ShownStatus, seconds: float, words: Callable[[float], str] = short_age) -> Cell:
@@ -80,7 +82,7 @@ def lease_cell(shown: ShownStatus, lease: Lease) -> Cell:
         return Cell(translate("ui", "Retired"), tip, tone, tone)
     if lease.term is None:
         return Cell(
-            translate("ui", "Ownerless") if problem else translate("ui", "No expiry"),
+            translate("ui", PROBLEMS[Code.OWNERLESS_LOCK].label) if problem else translate("ui", "No expiry"),
             tip,
             tone or "note",
             tone or "quiet",
@@ -97,7 +99,7 @@ def lease_cell(shown: ShownStatus, lease: Lease) -> Cell:
 
 def _cause(shown: ShownStatus, item: Item) -> Cell:
     state = state_cell(shown, item)
-    text = cause_of(item) if shown.state(item) == "failed" else state.text
+    text = cause_of(item) if shown.state(item) is Code.FAILED else state.text
     return Cell(text, state.tip, state.icon, state.tone)
 
 

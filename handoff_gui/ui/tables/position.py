@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import compress, count, groupby
 from typing import Any, NamedTuple
 
-from handoff_gui.core.basics.stepwise import PART, parts_of
+from handoff_gui.monitor.looking import PART, parts_of
 
 Identify = Callable[[Any], Hashable]
 

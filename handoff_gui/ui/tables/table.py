@@ -13,7 +13,7 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTableView
 
-from handoff_gui.core.basics.stepwise import joined
+from handoff_gui.monitor.looking import joined
 from handoff_gui.ui.common import theme
 
 from .position import Identify, Move, Position, carry

@@ -2,11 +2,9 @@ import pytest
 
 from handoff_gui.core.errors import NotASite, Unreachable
 from handoff_gui.core.files.excerpts import signature
-from handoff_gui.monitor.diagnosis.problems import SEVERITIES
 from handoff_gui.monitor.scan.acknowledgements import acknowledge
 from handoff_gui.monitor.scan.scanner import Scanner
 from handoff_gui.monitor.status import status
-from handoff_gui.resources import runbook
 from tests.sites import BODY, HOUR, lease, manifest
 
 INCIDENTS = {
@@ -146,11 +144,6 @@ def test_a_routine_rescan_opens_nothing_that_has_not_changed_and_sees_what_has(f
     folder.bundle("incoming/b.csv")
     snapshot = scanner.scan(thorough=False)
     assert ([each.owner_id for each in snapshot.leases], snapshot.counts["incoming"]) == (["next"], 2)
-
-
-@pytest.mark.parametrize("code", SEVERITIES)
-def test_the_runbook_has_a_heading_for_every_code(code):
-    assert any(f"`{code}`" in line for line in runbook().splitlines() if line.startswith("##"))
 
 
 def test_a_temp_file_among_failures_has_its_own_repair(folder):

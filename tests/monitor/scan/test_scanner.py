@@ -27,7 +27,8 @@ def test_sorting_in_steps_is_sorting(keys, reverse, part):
 
 
 def test_the_archive_stays_whole_and_in_order_as_its_folders_change(folder):
-    chance, index = random.Random(7), ArchiveIndex(folder.site())
+    site = folder.site()
+    chance, index = random.Random(7), ArchiveIndex(site)
     for number in range(60):
         place = chance.choice(["archive", "archive/day-1", "archive/day-2", "archive/day-2/late"])
         if number % 7 == 6 and place != "archive":

@@ -135,7 +135,7 @@ def test_a_dropped_folder_opens_and_is_never_taken_as_a_move(folder, open_window
 
 
 def test_the_frame_does_not_wait_for_the_monitor_to_load():
-    code = "import sys, handoff_gui.ui.main, handoff_gui.ui.application; print(*sys.modules)"
+    code = "import sys, handoff_gui.ui.main, handoff_gui.ui.app.application; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=PROJECT, text=True).split()
     assert {"handoff_gui.ui.app.frame", "msgspec", "watchdog", "handoff_gui.core.site"} & {*loaded} == {
         "handoff_gui.ui.app.frame"
@@ -145,7 +145,10 @@ def test_the_frame_does_not_wait_for_the_monitor_to_load():
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows ends the process without asking")
 def test_an_idle_window_with_no_site_closes_when_it_is_told_to():
     ready = "QTimer.singleShot(0, lambda: print(flush=True))"
-    lines = ["from PySide6.QtCore import QTimer", "from handoff_gui.ui import application, main"]
+    lines = [
+        "from PySide6.QtCore import QTimer",
+        "from handoff_gui.ui import main; from handoff_gui.ui.app import application",
+    ]
     lines += ["start = application.start", f"application.start = lambda launch: (start(launch), {ready})[0]"]
     code = "\n".join([*lines, "main.main([])"])
     with subprocess.Popen([sys.executable, "-c", code], cwd=PROJECT, stdout=subprocess.PIPE) as program:

@@ -225,3 +225,22 @@ def test_accepting_a_correction_names_it_and_what_is_set_aside(folder, open_wind
     assert user.plan().heading.text() == "Accept correction v2.csv on site"
     user.confirm()
     assert user.result.startswith("Accepted the correction: v2.csv. Set aside v1.csv.")
+
+
+def test_vouch_is_offered_at_a_site_whose_files_have_no_markers(folder, open_window):
+    folder.put("handoff.toml", "[files]\ncomplete_when = 'unknown'\n")
+    folder.put("incoming/a.csv")
+    user = open_window(folder)
+    user.click_row(user.panes.stages["incoming"], "a.csv")
+    assert enabled(user) == ["quarantine", "vouch"]
+
+
+def test_accept_is_offered_for_a_second_content_that_has_no_hash_to_show_the_conflict(folder, open_window):
+    folder.publish("a.csv", key="k")
+    folder.drain()
+    folder.put("incoming/b.csv", b"corrected")
+    folder.put("incoming/b.csv.done", '{"idempotencyKey": "k"}')
+    user = open_window(folder)
+    user.click_row(user.panes.stages["incoming"], "b.csv")
+    user.menu("Accept correction…")
+    assert [step.refusal for step in user.plan().plan.steps] == [""]

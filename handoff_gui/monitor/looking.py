@@ -1,0 +1,60 @@
+"""All that the window and the command line need to look at a site. It loads no planner and no watcher."""
+
+from handoff_gui.core.basics.stepwise import PART, joined, parts_of, sorted_stepwise
+from handoff_gui.core.bundles.item import Item
+from handoff_gui.core.bundles.manifest import PLAIN
+from handoff_gui.core.bundles.verify import Verdict
+from handoff_gui.core.codes import Code
+from handoff_gui.core.files.entry import parent
+from handoff_gui.core.files.json_files import seconds_of, to_text
+from handoff_gui.core.leases.lease import Lease, LeaseState
+from handoff_gui.core.site.conventions import OUTPUT
+from handoff_gui.core.site.paths import Stage
+from handoff_gui.core.site.settings import JobSettings
+from handoff_gui.core.stages.stage_items import StageItems
+from handoff_gui.monitor.diagnosis.catalogue import PROBLEMS, Severity, runbook_entry
+from handoff_gui.monitor.diagnosis.failures import cause_of
+from handoff_gui.monitor.diagnosis.problems import Cause, Problem
+from handoff_gui.monitor.diagnosis.search import claims_of, search_archive, search_items
+from handoff_gui.monitor.diagnosis.states import STATES, State, owner_name, passing_state
+from handoff_gui.monitor.scan.archive import Archived
+from handoff_gui.monitor.scan.snapshot import Snapshot
+from handoff_gui.monitor.status import Status, outage_json, status
+
+__all__ = [
+    "OUTPUT",
+    "PART",
+    "PLAIN",
+    "PROBLEMS",
+    "STATES",
+    "Archived",
+    "Cause",
+    "Code",
+    "Item",
+    "JobSettings",
+    "Lease",
+    "LeaseState",
+    "Problem",
+    "Severity",
+    "Snapshot",
+    "Stage",
+    "StageItems",
+    "State",
+    "Status",
+    "Verdict",
+    "cause_of",
+    "claims_of",
+    "joined",
+    "outage_json",
+    "owner_name",
+    "parent",
+    "parts_of",
+    "passing_state",
+    "runbook_entry",
+    "search_archive",
+    "search_items",
+    "seconds_of",
+    "sorted_stepwise",
+    "status",
+    "to_text",
+]

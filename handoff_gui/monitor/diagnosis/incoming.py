@@ -64,7 +64,10 @@ def _check_partial(snapshot: Snapshot, item: Item, found: Findings) -> bool:
             found.add(Code.ABANDONED_TEMP, item.path, sentence)
     elif item.temp:
         if age >= waits.patience:
-            sentence = f"{item.name} is a cut-off upload: not changed for {duration(age)}; sender unknown, may still be running"
+            sentence = (
+                f"{item.name} is a cut-off upload: not changed for {duration(age)}; "
+                "sender unknown, may still be running"
+            )
             found.add(Code.ABANDONED_TEMP, item.path, sentence)
     elif age < waits.grace:
         return False

@@ -14,7 +14,7 @@ pytestmark = windows_only
 START = """
 import faulthandler, sys
 from PySide6.QtCore import QTimer, qFatal
-from handoff_gui.ui import application, main
+from handoff_gui.ui.app import application, main
 sys.stdout = sys.stderr = None
 start = application.start
 """
@@ -44,7 +44,7 @@ def test_a_crash_leaves_a_log_and_a_message_that_says_where_it_is(private_home, 
 
 
 def test_logging_goes_on_when_another_window_keeps_the_log_from_rotating(private_home):
-    script = "from handoff_gui.ui.crashes import *; start_logging(); log.info('still here')"
+    script = "from handoff_gui.ui.app.crashes import *; start_logging(); log.info('still here')"
     with open(private_home / "handoff-gui.log", "w") as held:
         print("x" * (1 << 20), file=held, flush=True)
         subprocess.run([sys.executable, "-c", script], cwd=PROJECT, check=True)

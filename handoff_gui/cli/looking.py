@@ -5,7 +5,7 @@ import json
 import click
 
 from handoff_gui.core import Site, StorageError
-from handoff_gui.monitor.looking import Severity, Status, outage_json
+from handoff_gui.monitor.looking import Severity, Status, guess_in_words, not_read_in_words, outage_json
 from handoff_gui.monitor.looking import status as read_status
 from handoff_gui.monitor.words import lease_words
 
@@ -45,6 +45,10 @@ def _print(found: Status) -> None:
     snapshot = found.snapshot
     say(snapshot.root)
     say("  ".join(f"{stage} {count:,}" for stage, count in found.counts.items()))
+    if guess := guess_in_words(snapshot):
+        say(f"A guess: {guess}")
+    if snapshot.not_read:
+        say(f"Not read: {not_read_in_words(snapshot)}")
     if snapshot.leases:
         say()
     for lease in snapshot.leases:
@@ -59,6 +63,8 @@ def _print(found: Status) -> None:
                 say(f"    and {len(problem.evidence) - _PATHS_SHOWN:,} more; --json lists them all")
         if cause.lead.advice:
             say(f"  Advice: {cause.lead.advice}")
+        if cause.lead.is_for_set_up:
+            say("  Suggested: handoff init")
         if cause.lead.action:
             say(f"  Suggested: handoff {cause.lead.action}")
         if note := cause.acknowledgement:

@@ -7,7 +7,7 @@ import click
 
 from handoff_gui.core import BadInput, Site, StorageError, create_site
 from handoff_gui.core import migrate as migrate_ledger
-from handoff_gui.monitor.looking import Stage, passing_state, status
+from handoff_gui.monitor.looking import Stage, Status, not_read_in_words, passing_state, status
 from handoff_gui.monitor.reports import read_since, write_report
 from handoff_gui.monitor.setup import (
     Proposal,
@@ -15,10 +15,12 @@ from handoff_gui.monitor.setup import (
     check_share,
     grant,
     load_settings,
+    make_incoming,
     preview_settings,
     propose,
     save_settings,
     unapproved,
+    with_proposal,
 )
 from handoff_gui.monitor.words import counted
 
@@ -79,7 +81,7 @@ def migrate(site: Site, relocated: bool, separate: bool, without_keys: bool) -> 
 @click.option("--dry-run", is_flag=True, help="Show what would be approved, and approve nothing.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask for confirmation.")
 def approve(site: Site, dry_run: bool, yes: bool) -> None:
-    """Let this user on this machine connect to the database that the site names."""
+    """Let this user on this machine use the database and the outside folders that the site names."""
     if not (requests := unapproved(site)):
         say(f"{site.root} names nothing that needs approval.")
         return
@@ -99,7 +101,7 @@ def approve(site: Site, dry_run: bool, yes: bool) -> None:
 @click.option("--answer", "given", multiple=True, metavar="QUESTION=OPTION", help="Answer a question beforehand.")
 @click.option("--local", is_flag=True, help="Keep the settings on this machine, for a share that is read-only.")
 @click.option("--dry-run", is_flag=True, help="Show the proposal and the preview, and write nothing.")
-@click.option("--yes", "-y", is_flag=True, help="Do not ask for confirmation.")
+@click.option("--yes", "-y", is_flag=True, help="Ask nothing, and take the safest answer to each question.")
 def init(site: Site, given: tuple[str, ...], local: bool, dry_run: bool, yes: bool) -> None:
     """Create a new site, or propose settings for an existing folder."""
     is_new = not os.path.lexists(site.root) and os.path.isdir(os.path.dirname(site.root))
@@ -110,15 +112,21 @@ def init(site: Site, given: tuple[str, ...], local: bool, dry_run: bool, yes: bo
         return
     site.refuse_stage_folder()
     seen = load_settings(site)
-    if seen.content is not None:
-        raise BadInput(f"{site.root} has settings already, in {seen.local or site.disk.display(seen.name)}.")
-    proposal = _answered(site, dict(answer.partition("=")[::2] for answer in given))
-    _preview(site, proposal)
-    if dry_run or not proposal.values:
-        return
-    if not (yes or click.confirm("Save these settings?", default=False)):
-        raise click.exceptions.Exit(1)
-    say(f"Wrote {save_settings(site, proposal.text, seen, local)}")
+    answers = dict(answer.partition("=")[::2] for answer in given)
+    proposal = propose(site, answers) if yes else _answered(site, answers)
+    if unasked := answers.keys() - {*Stage, *(question.name for question in proposal.questions)}:
+        names = ", ".join(question.name for question in proposal.questions) or "none"
+        raise BadInput(f"There is no question {min(unasked)!r} here. There are: {names}.")
+    text = with_proposal(seen.text, proposal.values)
+    if proposal.makes_incoming and not dry_run:
+        make_incoming(site)
+    found = _preview(site, proposal, text)
+    if proposal.values and not dry_run:
+        if not (yes or click.confirm("Save these settings?", default=False)):
+            raise click.exceptions.Exit(1)
+        say(f"Wrote {save_settings(site, text, seen, local)}")
+    if found.snapshot.must_be_confirmed or (found.snapshot.lacks_incoming and not proposal.makes_incoming):
+        raise BadInput("The incoming folder is still not known. Name it with --answer incoming=FOLDER")
 
 
 def _answered(site: Site, answers: dict[str, str]) -> Proposal:
@@ -129,18 +137,28 @@ def _answered(site: Site, answers: dict[str, str]) -> Proposal:
         for option in question.options:
             say(f"  {option.name}" + (f": {option.meaning}" if option.meaning != option.name else ""))
         try:
-            answers[question.name] = click.prompt("Answer", type=click.Choice(names), show_choices=False)
+            choice = click.Choice(names)
+            answers[question.name] = click.prompt("Answer", question.safest, type=choice, show_choices=False)
         except click.Abort:
-            raise BadInput(f"Nothing was written. Answer with --answer {question.name}={'|'.join(names)}") from None
+            raise BadInput(
+                f"Nothing was written. Answer with --answer {question.name}={'|'.join(names)}, "
+                "or take the safest answers with --yes"
+            ) from None
     return proposal
 
 
-def _preview(site: Site, proposal: Proposal) -> None:
-    for line in proposal.text.splitlines() or ["This folder needs no settings."]:
+def _preview(site: Site, proposal: Proposal, text: str) -> Status:
+    for question in proposal.open_questions:
+        names = "|".join(option.name for option in question.options)
+        say(f"{question.text} Taken as {question.safest}; to change that: --answer {question.name}={names}")
+    for line in text.splitlines() if proposal.values else ["No settings need to be added."]:
         say(line)
-    found = preview_settings(site, proposal.text)
+    found = preview_settings(site, text)
     say()
     say("It reads as: " + ", ".join(f"{stage} {count:,}" for stage, count in found.counts.items()))
     for item in found.snapshot.items[Stage.INCOMING][:_PREVIEWED]:
         problem = found.problem_at(item.path)
         say(f"  {item.path}: {problem.code if problem else passing_state(found.snapshot, item)}")
+    if found.snapshot.not_read:
+        say(f"Not read: {not_read_in_words(found.snapshot)}. To give a folder a role: --answer FOLDER/=ROLE")
+    return found

@@ -27,4 +27,7 @@ class Code(StrEnum):
     ABANDONED_TEMP = "abandoned-temp"
     ARRIVAL_DUE = "arrival-due"
     CLOCK_SKEW = "clock-skew"
+    NOT_SET_UP = "not-set-up"
+    UNREAD_FOLDER = "unread-folder"
+    DISK_LOW = "disk-low"
     DUPLICATE = "duplicate"

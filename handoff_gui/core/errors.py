@@ -38,6 +38,10 @@ class NotASite(BadInput):
     pass
 
 
+class NotSetUp(BadInput):
+    """Its folders are a guess, or it has no incoming folder."""
+
+
 class StorageError(HandoffError):
     """The site's storage did not do what was asked."""
 

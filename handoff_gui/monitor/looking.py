@@ -17,6 +17,7 @@ from handoff_gui.monitor.diagnosis.failures import cause_of
 from handoff_gui.monitor.diagnosis.problems import Cause, Problem
 from handoff_gui.monitor.diagnosis.search import claims_of, search_archive, search_items
 from handoff_gui.monitor.diagnosis.states import STATES, State, owner_name, passing_state
+from handoff_gui.monitor.diagnosis.whole_site import guess_in_words, not_read_in_words
 from handoff_gui.monitor.scan.archive import Archived
 from handoff_gui.monitor.scan.snapshot import Snapshot
 from handoff_gui.monitor.status import Status, outage_json, status
@@ -44,7 +45,9 @@ __all__ = [
     "Verdict",
     "cause_of",
     "claims_of",
+    "guess_in_words",
     "joined",
+    "not_read_in_words",
     "outage_json",
     "owner_name",
     "parent",

@@ -70,6 +70,10 @@ class Status:
         return {
             "site": snapshot.root,
             "counts": {stage.value: count for stage, count in self.counts.items()},
+            "guessed": {
+                stage.value: [path or "." for path in paths] for stage, paths in snapshot.paths.guessed.items()
+            },
+            "notRead": [each.path for each in snapshot.not_read],
             "leases": [
                 {
                     "path": lease.path,
@@ -90,7 +94,7 @@ def outage_json(site: Site, error: StorageError) -> dict[str, object]:
     found = Findings()
     found.add(Code.UNREACHABLE, ".", str(error))
     problems = [_problem_json(problem, None) for problem in found.problems()]
-    return {"site": site.root, "counts": None, "leases": [], "problems": problems}
+    return {"site": site.root, "counts": None, "guessed": {}, "notRead": [], "leases": [], "problems": problems}
 
 
 def _problem_json(problem: Problem, note: Acknowledgement | None) -> dict[str, object]:
@@ -113,5 +117,7 @@ def status(site: Site | Location, *, verify: bool = False, archive_rows: bool = 
     if verify:
         scanner.verify_all(snapshot.items[Stage.INCOMING])
         snapshot = scanner.scan(thorough=False)
-    archive = ArchiveIndex(site, count_only=not (archive_rows or snapshot.settings.expect)).scan()
+    archive = ArchiveIndex(site, count_only=not (archive_rows or snapshot.settings.expect)).scan(
+        in_place=snapshot.finished_in_place
+    )
     return Status.of(snapshot, archive)

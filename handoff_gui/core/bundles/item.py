@@ -82,6 +82,8 @@ class Item(Struct, frozen=True, gc=False):
     set_aside: SetAside | None = None
     renamed_from: str = ""
     """Its name before another program added a state or a time, if one did."""
+    holds_bundles: bool = False
+    """It is a folder with no marker of its own, but with marked bundles in it."""
     lists: tuple[Entry, ...] = ()
     """The checksum lists in its folder, which may or may not name it."""
 

@@ -1,11 +1,10 @@
 """Move an item's parts to another folder, checking that they are the ones that the caller saw."""
 
-from contextlib import suppress
-
 from handoff_gui.core.errors import Changed, HandoffError, Missing
 from handoff_gui.core.files.entry import Entry, Kind, join
 from handoff_gui.core.site.site import Site
 
+from .copying import carry_across, is_across_volumes
 from .item import Item
 from .outputs import gather
 
@@ -34,9 +33,8 @@ def _difference(seen: Entry, now: Entry | None) -> str:
     return f"{seen.path} has been written or replaced since."
 
 
-def move_first_part(site: Site, item: Item, part: Entry, folder: str, checked: bool, private: bool) -> None:
+def move_first_part(site: Site, item: Item, part: Entry, target: str, checked: bool, private: bool) -> None:
     """The move that decides between rivals. What turns out not to be the part that was seen goes back."""
-    target = join(folder, part.name)
     site.disk.move(part.path, target, private=private, parents=True)
     if not checked:
         return
@@ -51,13 +49,13 @@ def move_first_part(site: Site, item: Item, part: Entry, folder: str, checked: b
         raise Changed(f"{_difference(witness, now)} It was put back.")
 
 
-def move_other_parts(site: Site, item: Item, parts: list[Entry], folder: str, private: bool) -> None:
-    for part in parts:
-        if part is item.marker:
-            site.disk.move(part.path, join(folder, part.name), private=private)
-        else:
-            with suppress(Missing):
-                site.disk.move(part.path, join(folder, part.name), private=private)
+def move_other_parts(site: Site, item: Item, moves: list[tuple[Entry, str]], private: bool) -> None:
+    for part, target in moves:
+        try:
+            site.disk.move(part.path, target, private=private)
+        except Missing:
+            if part is item.marker:
+                raise
 
 
 def put_away(site: Site, item: Item, folder: str, checked: bool = True, looked: bool = False) -> str:
@@ -68,7 +66,10 @@ def put_away(site: Site, item: Item, folder: str, checked: bool = True, looked: 
     if checked and not looked:
         require_as_seen(site, item)
     item = gather(site, item)
-    if parts := [part for part in item.parts if part.folder != folder]:
-        move_first_part(site, item, parts[0], folder, checked, private=True)
-        move_other_parts(site, item, parts[1:], folder, private=True)
+    moves = [(part, join(folder, part.name)) for part in item.parts if part.folder != folder]
+    if moves and is_across_volumes(site, item, folder):
+        carry_across(site, item, folder, lambda copy: put_away(site, copy, folder, checked=False))
+    elif moves:
+        move_first_part(site, item, *moves[0], checked, private=True)
+        move_other_parts(site, item, moves[1:], private=True)
     return join(folder, item.name)

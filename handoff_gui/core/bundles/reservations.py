@@ -8,13 +8,16 @@ from contextlib import suppress
 
 from handoff_gui.core.basics.retry import keep_trying
 from handoff_gui.core.errors import Missing, NameTaken, Unreadable
-from handoff_gui.core.files.entry import Kind, join
+from handoff_gui.core.files.entry import Entry, Kind, join
 from handoff_gui.core.files.json_files import encode
 from handoff_gui.core.files.names import LONGEST_NAME
+from handoff_gui.core.site.appended_times import without_appended_time
 from handoff_gui.core.site.conventions import RESERVATION
-from handoff_gui.core.site.paths import Stage, is_our_name
+from handoff_gui.core.site.folder_names import is_date_path
+from handoff_gui.core.site.paths import Stage, after_ours, lies_in_ours
 from handoff_gui.core.site.site import Site
 
+from .copying import carry_across, is_across_volumes
 from .item import Item
 from .moving import move_first_part, move_other_parts, require_as_seen
 
@@ -73,25 +76,39 @@ def looks_blocked(site: Site, item: Item, folder: str) -> bool:
     return site.disk.is_in_the_way(reservation) and not _holds(site, reservation, _returning(item))
 
 
-def enter(site: Site, item: Item, folder: str, checked: bool = True) -> None:
+def name_at_arrival(site: Site, item: Item, part: Entry) -> str:
+    """A part's name without the state or the time that another program has added."""
+    if not item.renamed_from:
+        return part.name
+    if part.name.startswith(item.name):
+        return item.renamed_from + part.name.removeprefix(item.name)
+    bare = without_appended_time(part.name)
+    return state[0] if (state := site.conventions.state_in_ending(bare)) else bare
+
+
+def enter(site: Site, item: Item, folder: str, checked: bool = True, as_it_arrived: bool = False) -> None:
     """Move an item into `folder`, or raise `NameTaken` and leave it where it is."""
     if checked:
         require_as_seen(site, item)
-    parts = [part for part in item.parts if part.folder != folder]
-    if not parts:
+    name = item.arrival_name if as_it_arrived else item.name
+    targets = [join(folder, name_at_arrival(site, item, part) if as_it_arrived else part.name) for part in item.parts]
+    if not (moves := [(part, target) for part, target in zip(item.parts, targets, strict=True) if part.path != target]):
+        return
+    if is_across_volumes(site, item, folder):
+        carry_across(site, item, folder, lambda copy: enter(site, copy, folder, False, as_it_arrived))
         return
     if item.is_reservation:
-        move_first_part(site, item, parts[0], folder, checked, private=False)
+        move_first_part(site, item, *moves[0], checked, private=False)
         return
-    reservation = reservation_path(folder, item.name)
+    reservation = reservation_path(folder, name)
     content = _returning(item)
-    created = reserve(site, folder, item.name, content)
+    created = reserve(site, folder, name, content)
     try:
-        wanted = [part.name for part in parts]
+        wanted = [target.rpartition("/")[2] for _, target in moves]
         if item.marker and item.marker.folder != folder:
-            wanted.append(site.conventions.marker_for(item.name))
+            wanted.append(site.conventions.marker_for(name))
         require_free(site, folder, wanted)
-        move_first_part(site, item, parts[0], folder, checked, private=False)
+        move_first_part(site, item, *moves[0], checked, private=False)
     except Exception:
         if created and _holds(site, reservation, content):  # a rival who took it over may have ended it
             site.disk.remove(reservation)
@@ -100,19 +117,28 @@ def enter(site: Site, item: Item, folder: str, checked: bool = True) -> None:
     if created or _holds(site, reservation, content):
         site.disk.remove(reservation)
     with suppress(Missing):  # a rival finishing the same move took the marker along
-        move_other_parts(site, item, parts[1:], folder, private=False)
+        move_other_parts(site, item, moves[1:], private=False)
 
 
 def sender_of(site: Site, item: Item) -> str:
-    """The subfolder of `incoming/` that an item belongs in, at sites that have one for each sender."""
-    last = site.paths.below(item.folder).rpartition("/")[2]
-    if not (site.settings.folders.per_sender and last) or is_our_name(last):
-        return ""
-    if item.stage is Stage.INCOMING:
-        return last
-    found = site.disk.stat(join(site.folder(Stage.INCOMING), last))
-    return last if found and found.kind is Kind.FOLDER else ""
+    """The subfolder of incoming that an item belongs in, at sites that sort by sender or by date."""
+    below, folders = site.paths.below(item.folder), site.settings.folders
+    if site.paths.stage_of(item.folder) is Stage.INCOMING and not lies_in_ours(below):
+        return below
+    own = after_ours(below)
+    if own is not None and (folders.per_sender or folders.plain or is_date_path(own)):
+        return own
+    # Another program's layout may end as incoming's does. Only a folder that is there counts.
+    names = below.split("/") if below and own is None else []
+    for path in ("/".join(names[start:]) for start in range(len(names))):
+        if folders.per_sender or folders.plain or is_date_path(path):
+            found = site.disk.stat(home := join(site.folder(Stage.INCOMING), path))
+            if found and found.kind is Kind.FOLDER and not site.paths.is_role(home):
+                return path
+    return ""
 
 
 def home_of(site: Site, item: Item) -> str:
+    if site.paths.stage_of(item.folder) is Stage.INCOMING and not lies_in_ours(item.folder):
+        return item.folder
     return join(site.folder(Stage.INCOMING), sender_of(site, item))

@@ -6,7 +6,8 @@ from contextlib import suppress
 from itertools import count
 
 from handoff_gui.core.errors import Missing
-from handoff_gui.core.files.entry import Entry, Kind, join, parent
+from handoff_gui.core.files.entry import Entry, Kind, is_within, join
+from handoff_gui.core.site.folder_names import is_date_path
 from handoff_gui.core.site.paths import batch_name, is_our_name
 from handoff_gui.core.site.site import Site
 
@@ -35,7 +36,7 @@ class UniqueFolder:
     def leave(self, folder: str) -> None:
         """Place nothing more in this folder."""
         with self._lock:
-            if self._folder in (folder, parent(folder)):
+            if is_within(folder, self._folder):
                 self.start_batch()
 
     def forget_made(self) -> bool:
@@ -76,7 +77,9 @@ class UniqueFolder:
 
 def is_holder(site: Site, entry: Entry) -> bool:
     """Whether an entry in a `UniqueFolder` may be a folder that it made."""
-    return entry.kind is Kind.FOLDER and (site.settings.folders.per_sender or is_our_name(entry.name))
+    folders = site.settings.folders
+    is_sorting = folders.per_sender or bool(folders.plain) or is_date_path(entry.path)
+    return entry.kind is Kind.FOLDER and (is_sorting or is_our_name(entry.name))
 
 
 def remove_if_empty(site: Site, folder: str) -> bool:

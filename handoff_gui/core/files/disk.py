@@ -1,15 +1,16 @@
 """Every call to a site's file system. Paths are relative to the site, with forward slashes."""
 
+import builtins
 import copy
 import io
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import compress
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from handoff_gui.core.basics.parallel import overlapped
 from handoff_gui.core.basics.retry import keep_trying
@@ -26,7 +27,7 @@ from handoff_gui.core.errors import (
     Unreadable,
 )
 
-from .entry import Entry, Kind, join, parent
+from .entry import Entry, Kind, Space, is_within, join, parent
 from .names import LONGEST_NAME
 from .os_errors import explain, means_missing
 
@@ -51,7 +52,7 @@ def is_remote(location: str) -> bool:
 class Disk:
     def __init__(self, root: str) -> None:
         self.root = root
-        self._beneath = os.path.join(root, "")
+        self._mounts: dict[str, str] = {}
         self.native: Any = native
         """The system calls. Tests replace this to inject faults and to force races."""
         self.in_use_seconds = 3.0
@@ -72,12 +73,23 @@ class Disk:
         """The time until now was not spent waiting for the share."""
         self.last_answer = time.monotonic()
 
+    def mount(self, places: Mapping[str, str], keeping: bool = False) -> None:
+        """From now on, each of these paths leads to its place outside the site. So do earlier ones, if `keeping`."""
+        self._mounts = {**self._mounts, **places} if keeping else dict(places)
+
+    def _placed(self, path: str) -> tuple[str, str]:
+        for mount, place in self._mounts.items():
+            if is_within(path, mount):
+                return place, path[len(mount) + 1 :]
+        return self.root, path
+
     def locate(self, path: str) -> str:
-        return native.locate(self.root, path)
+        return native.locate(*self._placed(path)) if self._mounts else native.locate(self.root, path)
 
     def display(self, path: str) -> str:
         """The path as people and other programs spell it."""
-        return self._beneath + path.replace("/", os.sep) if path else self.root
+        root, rest = self._placed(path)
+        return os.path.join(root, rest.replace("/", os.sep)) if rest else root
 
     def _call(self, verb: str, path: str, function: Callable[..., T], *arguments: Any) -> T:
         try:
@@ -122,6 +134,26 @@ class Disk:
 
     def list(self, folder: str, details: bool = True) -> list[Entry]:
         return self.scan(folder, list, details)
+
+    def subfolders(self, folder: str) -> "builtins.list[Entry]":
+        """Without their times, and quickly where files are many."""
+        listing: Callable[[str, str], builtins.list[Entry]] = self.native.list_subfolders
+        return self._persist(lambda: self._or_outage("list", folder, listing, self.locate(folder), folder))
+
+    def link_target(self, path: str) -> str:
+        """Where a link says that it leads. Nothing is asked of that place."""
+        folder, _, name = path.rpartition("/")
+        target = self._call("look at", path, os.readlink, os.path.join(self.locate(folder), name))
+        return os.path.normpath(os.path.join(self.display(folder), self.native.plain_path(target)))
+
+    def volume_of(self, folder: str) -> int:
+        try:
+            return os.stat(self.locate(folder)).st_dev
+        except OSError:
+            return self.volume_of("") if folder else 0
+
+    def space(self, folder: str) -> Space:
+        return cast(Space, self._call("look at", folder, self.native.space, self.locate(folder)))
 
     def names(self, folder: str) -> Sequence[str]:
         listing: Callable[[str], Sequence[str]] = self.native.list_names
@@ -287,7 +319,7 @@ class Disk:
         self._within_parents(path, parents, step)
 
     def copy(self, source: str, target: str) -> None:
-        """Only Replay copies, and its original stays."""
+        """The original stays."""
 
         def consume(chunks: Iterator[bytes]) -> None:
             with self.creating(target) as write:
@@ -393,6 +425,13 @@ class Disk:
         """Delete one of our own records. Never called on a payload."""
         with suppress(Missing):
             self._persist(lambda: self._call("remove", path, self.native.remove, self.locate(path)))
+
+    def discard(self, path: str) -> None:
+        """Delete a copy of our own making, with all that is in it."""
+        found = self.stat(path)
+        inside = [*self.walk(path)] if found and found.kind is Kind.FOLDER else []
+        for entry in reversed([found, *inside] if found else []):
+            (self.remove_folder if entry.kind is Kind.FOLDER else self.remove)(entry.path)
 
     def may_write(self, folder: str) -> bool:
         """Asks for the permission without using it."""

@@ -35,6 +35,14 @@ class Entry(Struct, frozen=True, gc=False):
         return self.kind is not Kind.FILE or (self.size, self.modified) == (other.size, other.modified)
 
 
+class Space(Struct, frozen=True):
+    total: int
+    free: int
+    total_files: int = 0
+    """Zero where the number of files has no limit."""
+    free_files: int = 0
+
+
 def join(folder: str, name: str) -> str:
     return f"{folder}/{name}" if folder and name else folder or name
 

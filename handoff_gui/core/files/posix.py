@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
-from .entry import Entry, Kind
+from .entry import Entry, Kind, Space
 
 assert sys.platform != "win32"
 
@@ -61,6 +61,20 @@ def list_folder(location: str, folder: str, details: bool) -> Iterator[Entry]:
                     continue  # moved on since it was listed
     finally:
         os.close(descriptor)
+
+
+def list_subfolders(location: str, folder: str) -> list[Entry]:
+    with os.scandir(location) as listing:
+        return [Entry(folder, found.name, Kind.FOLDER) for found in listing if found.is_dir(follow_symlinks=False)]
+
+
+def plain_path(location: str) -> str:
+    return location
+
+
+def space(location: str) -> Space:
+    found = os.statvfs(location)
+    return Space(found.f_blocks * found.f_frsize, found.f_bavail * found.f_frsize, found.f_files, found.f_favail)
 
 
 def stat(location: str, folder: str, name: str) -> Entry:

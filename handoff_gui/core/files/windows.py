@@ -7,13 +7,14 @@ succeed, and `os.stat` leaves out the change time, which is the only record of w
 
 import ctypes
 import os
+import shutil
 import struct
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from ctypes import wintypes
 
-from .entry import Entry, Kind
+from .entry import Entry, Kind, Space
 
 assert sys.platform == "win32"
 
@@ -127,6 +128,22 @@ def list_folder(location: str, folder: str, details: bool) -> Iterator[Entry]:
         if (code := ctypes.get_last_error()) not in _END_OF_LISTING:
             is_file = _describe(handle, folder, "").kind is Kind.FILE
             raise ctypes.WinError(_NOT_A_FOLDER if is_file else code)
+
+
+def list_subfolders(location: str, folder: str) -> list[Entry]:
+    return [entry for entry in list_folder(location, folder, details=False) if entry.kind is Kind.FOLDER]
+
+
+def plain_path(location: str) -> str:
+    """The inverse of `locate`."""
+    if location.startswith("\\\\?\\UNC\\"):
+        return "\\" + location.removeprefix("\\\\?\\UNC")
+    return location.removeprefix("\\\\?\\")
+
+
+def space(location: str) -> Space:
+    found = shutil.disk_usage(location)
+    return Space(found.total, found.free)
 
 
 def _describe(handle: int, folder: str, name: str) -> Entry:

@@ -29,7 +29,7 @@ def retire(site: Site, lease: Lease, as_seen: bool = True) -> str:
     if not as_seen and (now := reread_lease(site.disk, lease.path)).owner == lease.owner and now.pid == lease.pid:
         lease = now
     require_unchanged(site, lease)
-    target = site.own_path(join("retired", f"{unique_token()}-{lease.entry.name[-200:]}"))
+    target = site.own_path(join("retired", f"{unique_token()}-{lease.entry.name[-200:]}"), near=lease.path)
     site.disk.move(lease.path, target, private=True, parents=True)
     try:
         require_unchanged(site, lease, target)

@@ -8,7 +8,7 @@ from itertools import count
 from typing import NamedTuple
 
 from handoff_gui.core.bundles.unique_folders import UniqueFolder
-from handoff_gui.core.errors import LeaseLost, Missing, NameTaken
+from handoff_gui.core.errors import BadInput, LeaseLost, Missing, NameTaken
 from handoff_gui.core.files.entry import join
 from handoff_gui.core.site.conventions import RETIRED_LEASE, WORKER_LEASE
 from handoff_gui.core.site.paths import Stage, new_run_name
@@ -28,6 +28,12 @@ class _Stall(NamedTuple):
 
 class Run:
     def __init__(self, site: Site, name: str, term: float) -> None:
+        site.require_confirmed()
+        if elsewhere := site.layout.other_volumes or list(site.layout.unreadable):
+            raise BadInput(
+                f"A stage of {site.root} is outside it or on another volume: {site.disk.display(elsewhere[0])}. "
+                "Workers only rename, so they need all stages on one."
+            )
         self.site = site
         self.name = name
         self.term = term

@@ -12,12 +12,12 @@ if TYPE_CHECKING:
 
 
 class TrialSite(Site):
-    """Its `settings_file` is a draft of what is on the share, so it vouches for no address."""
+    is_draft = True
 
 
 def is_given(site: Site, url: str) -> bool:
     """By `--settings`."""
-    return bool(site.settings_file) and not isinstance(site, TrialSite) and site.settings.ledger.url == url
+    return bool(site.settings_file) and not site.is_draft and site.settings.ledger.url == url
 
 
 def request_for(site: Site, url: str) -> Request | None:

@@ -12,9 +12,9 @@ def unapproved(site: Site | Location) -> list[Request]:
     """Reads the site's files, and connects to nothing."""
     site = Site.of(site)
     site.reload()
-    site.require_site()
+    site.require_site(or_guess=True)
     urls = dict.fromkeys([read_homes(site).current.url, site.settings.ledger.url])
-    return [request for url in urls if (request := request_for(site, url))]
+    return [*site.layout.requests, *(request for url in urls if (request := request_for(site, url)))]
 
 
 def approve(site: Site | Location, *expected: str) -> list[str]:

@@ -8,6 +8,7 @@ from handoff_gui.core.bundles.item import Failure, Item
 from handoff_gui.core.bundles.moving import put_away, require_as_seen
 from handoff_gui.core.bundles.reservations import enter
 from handoff_gui.core.bundles.run_notes import without_run_note
+from handoff_gui.core.bundles.unique_folders import UniqueFolder
 from handoff_gui.core.bundles.verify import verify
 from handoff_gui.core.errors import Changed
 from handoff_gui.core.files.json_files import write_time
@@ -93,6 +94,7 @@ class Recovery:
     def __init__(self, site: Site, action_id: str, who: str, reason: str) -> None:
         self.site = site
         self._who = who
+        self._kept = UniqueFolder(site, action_id)
         self._reason = reason
         self._finisher = Finisher(site, action_id)
 
@@ -119,7 +121,7 @@ class Recovery:
         if ruling.fate is Fate.RETURN and self._must_void(item, state):
             self.record(item, state, Event.REOPENED)
         if item.payload:
-            return send_back(site, item, was_taken=ruling.fate is Fate.DOUBT)
+            return send_back(site, item, was_taken=ruling.fate is Fate.DOUBT, label=self._kept.place([item.name]))
         if not _was_started(item, state):
             return self._drop(item)
         cause = "its handler removed its file and was stopped, so it must be sent again"

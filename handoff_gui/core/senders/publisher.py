@@ -72,6 +72,7 @@ class Delivery:
     def _find_place(self) -> None:
         site = self.site
         site.require_site()  # first, since the settings of a share that was not mounted say nothing
+        site.require_confirmed()
         require_name(site, self.name)
         if self._sender:
             require_name(site, self._sender, "A sender's folder")
@@ -213,12 +214,8 @@ class Delivery:
 
     def _discard(self) -> None:
         """Remove our own unfinished copy. The sender still has the original."""
-        disk = self.site.disk
         with suppress(HandoffError):
-            found = disk.stat(self.temp)
-            inside = list(disk.walk(self.temp)) if found and found.kind is Kind.FOLDER else []
-            for entry in reversed([found, *inside] if found else []):
-                (disk.remove_folder if entry.kind is Kind.FOLDER else disk.remove)(entry.path)
+            self.site.disk.discard(self.temp)
 
 
 def require_name(site: Site, name: str, what: str = "A bundle") -> None:

@@ -23,23 +23,46 @@ class Section(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
     pass
 
 
+Place = str | Annotated[tuple[str, ...], Meta(min_length=1, max_length=50)]
+ROLES = ("incoming", "processing", "archive", "error", "quarantine", "ledger", "leases")
+
+
 class Folders(Section, frozen=True):
-    incoming: str = "incoming"
-    processing: str = "processing"
-    archive: str = "archive"
-    error: str = "error"
-    quarantine: str = "quarantine"
+    incoming: Place = "incoming"
+    processing: Place = "processing"
+    archive: Place = "archive"
+    error: Place = "error"
+    quarantine: Place = "quarantine"
     ledger: str = "ledger"
     leases: str = "locks"
     per_sender: bool = False
+    plain: tuple[Pattern, ...] = ()
+    ignore: tuple[Pattern, ...] = ()
+
+    def of(self, role: str) -> tuple[str, ...]:
+        """The first is the one that we write to."""
+        places: str | tuple[str, ...] = getattr(self, role)
+        return (places,) if isinstance(places, str) else places
 
     def __post_init__(self) -> None:
-        names = {key: name for key, name in msgspec.structs.asdict(self).items() if isinstance(name, str)}
-        for key, name in names.items():
-            if not name.strip(". ") or re.search(r"[/\\:\0]", name):
-                raise ValueError(f"`{key}` must be the name of a folder directly inside the site, not {name!r}")
-        if len({name.lower() for name in names.values()}) < len(names):
-            raise ValueError("Each folder needs a name of its own")
+        paths = [(role, path) for role in ROLES for path in self.of(role)]
+        for role, path in paths:
+            if not path.strip() or "\0" in path or path.startswith("@"):
+                raise ValueError(f"`{role}` must be the path of a folder, not {path!r}")
+            if role != "incoming" and not with_slashes(path):
+                raise ValueError(f"Only `incoming` can be the site's own folder, not `{role}`")
+            if role in ("ledger", "leases") and is_outside(path):
+                raise ValueError(f"`{role}` must be a folder inside the site, not {path!r}")
+        if len({with_slashes(path).lower() for _, path in paths}) < len(paths):
+            raise ValueError("Each folder can have only one role")
+
+
+def with_slashes(path: str) -> str:
+    return "/".join(name for name in re.split(r"[/\\]", path) if name not in ("", "."))
+
+
+def is_outside(path: str) -> bool:
+    return path.startswith(("/", "\\")) or ":" in path or ".." in with_slashes(path).split("/")
 
 
 class Files(Section, frozen=True):
@@ -150,6 +173,14 @@ def parse_settings(data: bytes, source: str) -> Settings:
         raise BadInput(f"{source} is not valid TOML: {error}. {_likely_slip(to_text(data))}.") from None
     except msgspec.ValidationError as error:
         raise BadInput(f"{source}: {_explain(error)}") from None
+
+
+def states_completion(data: bytes) -> bool:
+    """For valid settings: whether they say how senders finish, and do not just leave the default."""
+    import tomllib
+
+    document: typing.Any = _lower_keys(tomllib.loads(to_text(data)))
+    return bool({"complete_when", "markers"} & {key for key, value in document.get("files", {}).items() if value})
 
 
 def _likely_slip(text: str) -> str:

@@ -1,14 +1,17 @@
-"""Which settings file applies to a site."""
+"""Which settings file applies to a site, and what it says."""
 
 import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from handoff_gui.core.errors import BadInput
+from msgspec.structs import replace
+
+from handoff_gui.core.errors import BadInput, Unreadable
 from handoff_gui.core.files.disk import Disk
 from handoff_gui.core.files.entry import Entry
 
-from .settings import FILE_NAME
+from .conventions import Conventions
+from .settings import FILE_NAME, Settings, Waits, parse_settings, states_completion
 
 
 class SettingsSource(NamedTuple):
@@ -33,3 +36,24 @@ def _on_this_machine(path: str) -> SettingsSource:
     if not (os.path.isfile(path) and (entry := disk.stat(name))):
         raise BadInput.about("read", path, "there is no such file")
     return SettingsSource(disk, entry, path)
+
+
+class LoadedSettings:
+    def __init__(self, source: SettingsSource | None, grace: float | None, is_draft: bool) -> None:
+        """`grace` replaces every waiting time. A draft is of settings that will lie on the share."""
+        self.entry = source.entry if source else None
+        self.settings, self.states_completion = Settings(), False
+        self.is_trusted = bool(source and source.local) and not is_draft
+        """They come from this machine, so the paths in them need no approval."""
+        if source:
+            try:
+                data = source.disk.read(source.entry.name)
+            except Unreadable as error:
+                raise BadInput(str(error)) from error
+            self.settings = parse_settings(data, source.disk.display(source.entry.name))
+            self.states_completion = states_completion(data)
+        if grace is not None:
+            waits = self.settings.waits
+            longest_run = None if waits.longest_run is None else grace
+            self.settings = replace(self.settings, waits=Waits(grace, grace, min(waits.settle, grace), longest_run))
+        self.conventions = Conventions(self.settings.files)

@@ -6,8 +6,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
-from msgspec.structs import replace
-
 from handoff_gui.core.basics.environment import Clock, Identity, unique_token
 from handoff_gui.core.basics.machine_folders import local_settings_file
 from handoff_gui.core.errors import (
@@ -17,18 +15,20 @@ from handoff_gui.core.errors import (
     Missing,
     NameTaken,
     NotASite,
+    NotSetUp,
     ReadOnly,
     StorageError,
     Unreachable,
-    Unreadable,
 )
 from handoff_gui.core.files.disk import Disk
 from handoff_gui.core.files.entry import Entry, Kind, join
 
 from .conventions import Conventions
-from .paths import OWN_FOLDER, Paths, Stage
-from .settings import FILE_NAME, Settings, Waits, parse_settings
-from .settings_source import SettingsSource, find_settings
+from .layout import Layout
+from .paths import ABOUT, OWN_FOLDER, Paths, Stage
+from .recognition import sites_beneath
+from .settings import FILE_NAME, ROLES, Settings
+from .settings_source import LoadedSettings, SettingsSource, find_settings
 
 T = TypeVar("T")
 Location = str | os.PathLike[str]
@@ -48,6 +48,9 @@ class Site:
 
     `grace` replaces every waiting time. `settings_file` is used in place of the site's own `handoff.toml`.
     """
+
+    is_draft = False
+    """Its `settings_file` is a draft of what will lie on the share, so it vouches for no path and no address."""
 
     def __init__(
         self,
@@ -84,7 +87,7 @@ class Site:
         return cast(T, self._kept.get(make) or self._kept.setdefault(make, make(self)))
 
     @property
-    def layout(self) -> "Layout":
+    def layout(self) -> Layout:
         return self._layout or self.reload()
 
     @property
@@ -99,82 +102,91 @@ class Site:
     def paths(self) -> Paths:
         return self.layout.paths
 
-    def reload(self) -> "Layout":
+    def reload(self) -> Layout:
         """List the root again, and read the settings again if their file has changed."""
-        self._layout = self._read_layout(self.disk.list(""))
+        entries = self.disk.list("")
+        self._layout = Layout(self.disk, entries, self._load_settings(entries), self._layout)
         return self._layout
 
-    def _read_layout(self, entries: list[Entry]) -> "Layout":
+    def _load_settings(self, entries: list[Entry]) -> LoadedSettings:
         source, known = self.find_settings(entries), self._layout
-        entry = source.entry if source else None
-        if known and known.settings_entry == entry:
-            return Layout(entries, known.settings, entry, known.conventions)
-        settings = self._read_settings(source)
-        return Layout(entries, settings, entry, Conventions(settings.files))
+        if known and known.loaded.entry == (source.entry if source else None):
+            return known.loaded
+        return LoadedSettings(source, self._grace, self.is_draft)
 
     def reload_while_working(self) -> None:
         """Raises `BadInput`, and keeps the settings that it had, if the new ones cannot apply to work under way."""
-        before = self.layout
-        entries = self.disk.list("")
+        before, entries = self.layout, self.disk.list("")
         try:
-            after = self._read_layout(entries)
-            if (after.settings.folders, after.settings.ledger) != (before.settings.folders, before.settings.ledger):
+            loaded = self._load_settings(entries)
+            old, new = before.settings, loaded.settings
+            if new.ledger != old.ledger or any(new.folders.of(role) != old.folders.of(role) for role in ROLES):
                 raise BadInput(f"The settings of {self.root} now name other folders or another ledger.")
         except (BadInput, Denied, InUse, Missing) as error:
-            self._layout = Layout(entries, before.settings, before.settings_entry, before.conventions)
+            self._layout = Layout(self.disk, entries, before.loaded, before)
             raise BadInput(str(error)) from error
-        self._layout = after
+        self._layout = Layout(self.disk, entries, loaded, before)
 
     def find_settings(self, root: list[Entry]) -> SettingsSource | None:
         return find_settings(self.disk, root, self.settings_file, self.spare_settings_file)
 
-    def _read_settings(self, source: SettingsSource | None) -> Settings:
-        settings = Settings()
-        try:
-            if source:
-                settings = parse_settings(source.disk.read(source.entry.name), source.disk.display(source.entry.name))
-        except Unreadable as error:
-            raise BadInput(str(error)) from error
-        if self._grace is None:
-            return settings
-        settle = min(settings.waits.settle, self._grace)
-        longest_run = None if settings.waits.longest_run is None else self._grace
-        return replace(settings, waits=Waits(self._grace, self._grace, settle, longest_run))
-
     def folder(self, role: str) -> str:
-        """Where a stage, the ledger or the leases are, or would be made."""
-        return self._own_folder(self.paths.root(role))
+        """Where we write for a stage, the ledger or the leases. It may be missing, but is never a guess."""
+        layout = self.layout
+        if why := layout.unreadable.get(path := layout.paths.root(role)):
+            raise Unreachable(why)
+        found = layout.named_roots(role)
+        return self._as_a_folder(found[0]) if found else path
 
-    def own_path(self, path: str) -> str:
-        return join(self._own_folder(OWN_FOLDER), path)
+    def own_path(self, path: str, near: str | None = None) -> str:
+        """In the folder of our own records. With `near`, in the one that a rename from there can reach."""
+        if near and (root := self.layout.volume_root(near)):
+            return f"{root}/{OWN_FOLDER}/{path}"
+        found = self.layout.named(OWN_FOLDER)
+        return join(self._as_a_folder(found[0]) if found else OWN_FOLDER, path)
 
-    def _own_folder(self, name: str) -> str:
-        found = self.layout.named(name)
-        if found and found[0].kind is not Kind.FOLDER:
-            raise Unreachable.at(self.disk.display(found[0].name), f"is a {found[0].kind}, not a folder of this site")
-        return found[0].name if found else name
-
-    def _stage_names(self) -> list[str]:
-        return [self.paths.root(stage) for stage in Stage]
+    def _as_a_folder(self, found: Entry) -> str:
+        if found.kind is not Kind.FOLDER:
+            raise Unreachable.at(self.disk.display(found.path), f"is a {found.kind}, not a folder of this site")
+        return found.path
 
     def _is_site(self) -> bool:
         layout = self.layout
-        if any(map(layout.named, [*self._stage_names(), OWN_FOLDER, FILE_NAME])):
+        if any(map(layout.named_roots, Stage)) or layout.named(OWN_FOLDER) or layout.named(FILE_NAME):
             return True
         return any(entry.name.lower().endswith(".lock.json") for entry in layout.entries)
 
-    def require_site(self) -> None:
+    def require_site(self, or_guess: bool = False) -> None:
         """An empty folder may be a share that is not mounted, and what we made in it would hide that for good."""
         self.refuse_stage_folder()
-        if not self._is_site() and not (self.reload() and self._is_site()):
+        if self._is_site() or (self.reload() and self._is_site()):
+            return
+        if self.layout.guess.folders or self.layout.unreadable:
+            if not or_guess:
+                raise self._unconfirmed()
+            return
+        folders = [entry for entry in self.layout.entries if entry.kind is Kind.FOLDER]
+        if beneath := sites_beneath(self.disk, folders):
             raise NotASite(
-                f"{self.root} is not a site: it has none of the folders {', '.join(self._stage_names())}. "
-                "If it is a share, mount it. To make a new site, run `handoff init`."
+                f"{self.root} is not a site, but has sites beneath it, such as {self.disk.display(min(beneath))}."
             )
+        raise NotASite(
+            f"{self.root} is not a site: it has no files, and no folder that is named like a stage. "
+            "If it is a share, mount it. To make a new site, run `handoff init`."
+        )
+
+    def require_confirmed(self) -> None:
+        if self.layout.must_be_confirmed:
+            raise self._unconfirmed()
+
+    def _unconfirmed(self) -> NotSetUp:
+        return NotSetUp(
+            f"{self.root} is not set up: its folders are a guess. Confirm them in the window or with `handoff init`."
+        )
 
     def refuse_stage_folder(self) -> None:
-        is_surely_a_site = self.layout.named(FILE_NAME) or self.layout.roots(Stage.INCOMING)
-        if self.name.lower() in set(Stage) and not is_surely_a_site:
+        is_surely_a_site = self.layout.named(FILE_NAME) or self.layout.named_roots(Stage.INCOMING)
+        if self.name.lower() in set(Stage) and not (is_surely_a_site or self.layout.loaded.entry):
             raise NotASite(f"{self.root} is one stage of a site; the site itself is {os.path.dirname(self.root)}.")
 
     def require_writable(self) -> None:
@@ -207,30 +219,6 @@ def create_site(site: Site | Location) -> Site:
     for stage in Stage:
         site.disk.make_folder(site.folder(stage))
     with suppress(NameTaken):  # so that it is still a site after a clean-up of empty folders
-        site.disk.create(site.own_path("about.txt"), _ABOUT, parents=True)
+        site.disk.create(site.own_path(ABOUT), _ABOUT, parents=True)
     site.reload()
     return site
-
-
-class Layout:
-    """One look at a site's root."""
-
-    def __init__(
-        self, entries: list[Entry], settings: Settings, settings_entry: Entry | None, conventions: Conventions
-    ) -> None:
-        self.entries = entries
-        self.settings = settings
-        self.settings_entry = settings_entry
-        self.conventions = conventions
-        self.paths = Paths(settings.folders)
-        self._by_name: dict[str, list[Entry]] = {}
-        for entry in sorted(entries, key=lambda entry: entry.name, reverse=True):
-            self._by_name.setdefault(entry.name.lower(), []).append(entry)
-
-    def named(self, name: str) -> list[Entry]:
-        """The root's entries of that name in any letter case. A Linux disk can hold several."""
-        return self._by_name.get(name.lower(), [])
-
-    def roots(self, role: str) -> list[Entry]:
-        """The folders of a stage, the ledger or the leases that are there."""
-        return self.named(self.paths.root(role))

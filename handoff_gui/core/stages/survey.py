@@ -5,6 +5,7 @@ from contextlib import suppress
 from itertools import chain
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from handoff_gui.core.basics.parallel import overlapped
 from handoff_gui.core.bundles.describe import describe, look_inside
@@ -17,6 +18,7 @@ from handoff_gui.core.leases.lease import Lease
 from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.site.site import Site
 
+from .containers import holds_marked_bundles, is_container, list_stage
 from .lease_reader import LeaseReader
 from .stage_items import StageItems
 from .walker import LONG_AGO, Listing, Trouble, Walker
@@ -72,7 +74,7 @@ class Survey:
     def named_leases(self) -> list[Lease]:
         """Those in the root and in the leases folder. One that is named after a worker covers that worker's folder."""
         site = self.site
-        entries = list(site.layout.entries)
+        entries = [] if site.paths.is_stage("") else list(site.layout.entries)  # or the walk of incoming finds them
         for folder in site.layout.roots("leases"):
             with suppress(Missing):
                 entries += site.disk.list(folder.path) if folder.kind is Kind.FOLDER else []
@@ -135,7 +137,9 @@ class _Items(Listing):
             else:
                 unknown.append(found)
         items += filter(None, overlapped(lambda found: self._describe(path, found, troubles), unknown))
-        self.leases = self._lease_reader.read([(entry, join(path, name)) for entry, name in grouped.locks])
+        self.leases = self._lease_reader.read(
+            [(entry, join(path, name) or entry.path) for entry, name in grouped.locks]
+        )
         self.in_place = [item for item in items if item.stage is not self._stage]
         self.items = [item for item in items if item.stage is self._stage] if self.in_place else items
         self.subfolders, self.troubles, self.lists, self.finished = subfolders, troubles, grouped.lists, finished
@@ -147,14 +151,18 @@ class _Items(Listing):
             ]
 
     def _group(self, path: str) -> Grouped:
-        entries = self._site.disk.list(path)
+        entries = list_stage(self._site, path)
         if self._stage is Stage.PROCESSING:
             return group_claims(self._site, entries)
         return group(entries, self._site.conventions, self._is_finished)
 
     def _describe(self, path: str, found: Group, troubles: list[Trouble]) -> Item | None:
         try:
-            return describe(self._site, self._stage, path, found)
+            item = describe(self._site, self._stage, path, found)
+            is_unmarked_folder = item.is_folder and not item.marker and item.stage is Stage.INCOMING
+            if is_unmarked_folder and item.payload and holds_marked_bundles(self._site, item.payload):
+                return replace(item, holds_bundles=True)
+            return item
         except Missing:
             return None
         except (Denied, InUse, Unreadable) as error:
@@ -166,7 +174,7 @@ class _Items(Listing):
     ) -> list[Entry]:
         """Add the folders that are bundles to the groups, and return those that only hold other things."""
         site = self._site
-        may_nest = self._stage is not Stage.INCOMING or (site.settings.folders.per_sender and site.paths.is_stage(path))
+        may_nest = self._stage is not Stage.INCOMING
         subfolders = []
 
         def sort(entry: Entry) -> None:
@@ -179,18 +187,19 @@ class _Items(Listing):
                 return
             try:
                 marker = look_inside(site, entry)
+                only_holds = not marker and (may_nest or is_container(site, entry))
             except Missing:
                 return
             except (Denied, InUse, Unreadable) as error:
-                if may_nest:
+                if may_nest or site.settings.folders.per_sender:
                     subfolders.append(entry)  # its own listing reports the trouble, and keeps the last good picture
                 else:
                     troubles.append(Trouble(entry.path, str(error)))
                 return
-            if marker or not may_nest:
-                grouped.groups.append(Group(entry.name, entry, marker))
-            else:
+            if only_holds:
                 subfolders.append(entry)
+            else:
+                grouped.groups.append(Group(entry.name, entry, marker))
 
         for found in grouped.groups:  # a note beside a folder makes it an item, and its marker is still inside
             if found.payload and found.payload.kind is Kind.FOLDER and not (found.marker or found.temp):

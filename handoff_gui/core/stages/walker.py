@@ -84,10 +84,14 @@ class Walker(Generic[L]):
         """Unless `thorough`, a folder whose time is unchanged is listed only if `hinted` names it."""
         display, roots = self._site.disk.display, self._site.layout.roots(self._stage)
         level = [root for root in roots if root.kind is Kind.FOLDER]
+        unreadable = self._site.layout.unreadable
         troubles = [
+            Trouble(path, why) for path, why in unreadable.items() if self._site.paths.stage_of(path) is self._stage
+        ]
+        troubles += [
             Trouble(root.path, f"{display(root.path)} is a {root.kind}, not a folder of this site.")
             for root in roots
-            if root.kind is not Kind.FOLDER
+            if root.kind is not Kind.FOLDER and root.path not in unreadable
         ]
         found: dict[str, _Known[L]] = {}
         for _ in range(MAX_DEPTH):

@@ -14,8 +14,7 @@ from handoff_gui.core.leases.worker_lease import Run
 from handoff_gui.core.site.conventions import RUN_NOTE
 from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.site.site import Site
-
-from .ready import has_marker
+from handoff_gui.core.stages.containers import has_marker
 
 
 class HalfClaimed(Exception):

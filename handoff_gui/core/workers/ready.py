@@ -1,26 +1,29 @@
 """List what seems ready in incoming."""
 
-from handoff_gui.core.bundles.describe import look_inside
+from contextlib import suppress
+
 from handoff_gui.core.bundles.grouping import Group, group
 from handoff_gui.core.errors import Denied, Missing
 from handoff_gui.core.files.entry import Entry, Kind
 from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.site.site import Site
+from handoff_gui.core.stages.containers import has_marker, is_container, list_stage
 
 
 def list_ready(site: Site) -> list[Group]:
     """What a listing suggests is ready, oldest first. Whether a folder has its marker is seen at the claim."""
-    incoming = site.folder(Stage.INCOMING)
+    site.folder(Stage.INCOMING)  # refuses a link or a file of that name
+    roots = [root.path for root in site.layout.named_roots(Stage.INCOMING)] or site.paths.roots(Stage.INCOMING)
     ready: list[Group] = []
-    pending = [incoming]
+    pending = list(roots)
     while pending:
         folder = pending.pop()
         try:
-            grouped = group(site.disk.list(folder), site.conventions)
+            grouped = group(list_stage(site, folder), site.conventions)
         except Missing:
             continue
         except Denied:
-            if folder == incoming:
+            if folder in roots:
                 raise
             continue
         locked = {name.lower() for _, name in grouped.locks}
@@ -31,8 +34,10 @@ def list_ready(site: Site) -> list[Group]:
             each for each in grouped.groups if each.marker or ((unmarked_too or _is_folder(each)) and not each.temp)
         ]
         for entry in grouped.folders:
-            if folder == incoming and site.settings.folders.per_sender and not has_marker(site, entry):
-                pending += [entry.path] * (entry.name.lower() not in locked)
+            if entry.name.lower() in locked:
+                continue
+            if _only_holds_bundles(site, entry):
+                pending.append(entry.path)
             else:
                 found.append(Group(entry.name, entry))
         ready += [
@@ -46,6 +51,12 @@ def list_ready(site: Site) -> list[Group]:
     return sorted(ready, key=lambda waiting: (last_part(waiting).modified, waiting.name))
 
 
+def _only_holds_bundles(site: Site, folder: Entry) -> bool:
+    with suppress(Denied):
+        return is_container(site, folder) and not has_marker(site, folder)
+    return False
+
+
 def _is_folder(waiting: Group) -> bool:
     return waiting.payload is not None and waiting.payload.kind is Kind.FOLDER
 
@@ -55,10 +66,3 @@ def last_part(waiting: Group) -> Entry:
     part = waiting.marker or waiting.payload
     assert part
     return part
-
-
-def has_marker(site: Site, folder: Entry) -> bool:
-    try:
-        return look_inside(site, folder) is not None
-    except (Missing, Denied):
-        return False

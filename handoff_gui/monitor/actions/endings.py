@@ -4,27 +4,25 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from handoff_gui.core.bundles.describe import describe, look_inside
-from handoff_gui.core.bundles.grouping import Group
+from handoff_gui.core.bundles.copying import copy_of
 from handoff_gui.core.bundles.item import Item
 from handoff_gui.core.bundles.moving import put_away, require_as_seen
 from handoff_gui.core.bundles.reservations import home_of, require_free
-from handoff_gui.core.errors import Changed
-from handoff_gui.core.files.entry import Entry, Kind, is_within, join
+from handoff_gui.core.files.entry import is_within, join
 from handoff_gui.core.ledger.base import NEW, Event, KeyState
 from handoff_gui.core.ledger.homes import ledger_of
 from handoff_gui.core.recovery.finishing import conflict
-from handoff_gui.core.recovery.returning import send_back
-from handoff_gui.core.site.conventions import CHECKSUMS
+from handoff_gui.core.recovery.returning import reports_of, send_back
+from handoff_gui.core.site.conventions import OUR_COMPANIONS
 from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.site.site import Site
 from handoff_gui.monitor.scan.archived_items import archived_items
 from handoff_gui.monitor.scan.snapshot import Snapshot
 
-from .markers import with_marker
+from .markers import marker_warning, with_marker
 from .plans import Context, Need, Step, refuse
 from .quarantine import why_not_restore
-from .reclaim import NO_MARKER
+from .reclaim import CHANGED_BY_HANDLER
 from .retry import examine
 from .targets import Targets, site_path
 
@@ -58,10 +56,13 @@ def plan_replay(targets: Targets) -> list[Step]:
             steps.append(refuse(item, why))
         else:
             keys[key or ""] = item.path
-            lacks_marker = not item.marker and site.settings.files.complete_when == "marked"
-            warnings = (REPEATS, NO_MARKER) if lacks_marker else (REPEATS,)
-            run = partial(_replay, targets, item, state)
-            steps.append(Step(item.path, "copy to incoming", run, item, warnings=warnings, needs=Need.REASON))
+            warnings = (REPEATS, marker_warning(targets, item), CHANGED_BY_HANDLER if item.was_edited else "")
+            run, what = partial(_replay, targets, item, state), f"copy to {targets.destination(item)}"
+            steps.append(
+                Step(
+                    item.path, what, run, item, warnings=tuple(filter(None, warnings)), needs=Need.REASON, returns=True
+                )
+            )
     return steps
 
 
@@ -73,33 +74,18 @@ def _is_superseded(site: Site, state: KeyState, digest: str | None) -> bool:
 def _replay(targets: Targets, item: Item, state: KeyState, context: Context) -> str:
     site, home = context.site, home_of(context.site, item)
     require_as_seen(site, item)
-    require_free(site, home, [item.name])
-    folder = site.own_path(f"copies/{context.places.place([item.name, *(part.name for part in item.parts)])}")
-    site.disk.refuse_link(folder)
+    require_free(site, home, [item.arrival_name])
+    below = context.places.place([item.name, *(part.name for part in item.parts)])
+    folder = site.own_path(f"copies/{below}", near=home)
+    site.disk.refuse_link(join(folder, item.name))
     site.disk.make_folders(folder)
     context.emptied.add(folder)
-    sums = [part for part in item.companions if part.name.lower().endswith(tuple(CHECKSUMS))]
-    payload, marker = (part and _copy(site, part, folder) for part in (item.payload, item.outer_marker))
-    if payload and payload.kind is Kind.FOLDER and not marker:
-        marker = look_inside(site, payload)
-    group = Group(item.name, payload, marker, tuple(_copy(site, part, folder) for part in sums))
-    copy = with_marker(targets, describe(site, Stage.ARCHIVE, folder, group))
+    added = [*reports_of(site, item), *(part for part in item.companions if part.name.endswith(OUR_COMPANIONS))]
+    sent = replace(item, companions=tuple(part for part in item.companions if part not in added), run_note=None)
+    copy = with_marker(targets, copy_of(site, sent, folder))
     if state.done:
         context.recovery.record(item, state, Event.REOPENED)
-    return send_back(site, copy, was_taken=True)
-
-
-def _copy(site: Site, original: Entry, folder: str) -> Entry:
-    disk, target = site.disk, join(folder, original.name)
-    for entry in [original, *(disk.walk(original.path) if original.kind is Kind.FOLDER else ())]:
-        path = target + entry.path[len(original.path) :]
-        if entry.kind is Kind.FOLDER:
-            disk.make_folder(path)
-        else:
-            disk.copy(entry.path, path)
-    if not (copy := disk.stat(target)):
-        raise Changed(f"The copy of {original.path} was removed.")
-    return copy
+    return send_back(site, copy, was_taken=True, home=home)
 
 
 def why_not_handled(snapshot: Snapshot, item: Item) -> str:

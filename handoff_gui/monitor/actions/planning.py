@@ -4,19 +4,23 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from handoff_gui.core.bundles.verify import Progress
-from handoff_gui.core.errors import BadInput, HandoffError, Unreachable
+from handoff_gui.core.errors import BadInput, Denied, HandoffError, NotSetUp, Unreachable
 from handoff_gui.core.files.entry import is_within
 from handoff_gui.core.ledger.homes import follow_home
 from handoff_gui.core.site.journal import new_action_id
+from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.site.site import Location, Site
 from handoff_gui.monitor.diagnosis.action_names import Action
+from handoff_gui.monitor.diagnosis.whole_site import guess_in_words
 from handoff_gui.monitor.scan.archive import ArchiveView
 from handoff_gui.monitor.scan.scanner import Scanner
 from handoff_gui.monitor.scan.snapshot import Snapshot
 
 from .catalogue import ACTIONS
-from .plans import Plan
+from .plans import Plan, Step
 from .targets import Targets, site_path
+
+_FOLDERS_ASKED = 20
 
 
 def plan(
@@ -51,7 +55,14 @@ def plan(
     targets = Targets(site, snapshot, list(paths), kind.objection, archive=archive, progress=progress)
     if not (kind.for_leases or kind.for_archive):
         targets.refuse_leases()
+    site.require_confirmed()
     steps = kind.planner(targets)
+    if any(not step.refusal and site.paths.is_guessed(step.path) for step in steps):
+        raise NotSetUp(
+            f"The folders of {site.root} are partly a guess: {guess_in_words(snapshot)}. "
+            "Confirm them in the window, or run `handoff init`."
+        )
+    _require_write_access(site, steps)
     return Plan(
         action,
         site,
@@ -60,6 +71,16 @@ def plan(
         exhibit=targets.exhibit.strip(),
         planned_at=snapshot.now,
     )
+
+
+def _require_write_access(site: Site, steps: Sequence[Step]) -> None:
+    """So that a dry run ends as the action would."""
+    allowed = [step for step in steps if step.item and not step.refusal]
+    folders = {step.item.folder for step in allowed if step.item and step.item.stage is not Stage.ARCHIVE}
+    folders |= {site.folder(Stage.INCOMING)} if any(step.returns for step in allowed) else set()
+    for folder in sorted(folders)[:_FOLDERS_ASKED]:
+        if site.disk.stat(folder) and not site.disk.may_write(folder):
+            raise Denied.about("write to", site.disk.display(folder), "permission is denied")
 
 
 def _fresh_snapshot(site: Site, may_write: bool) -> Snapshot:

@@ -19,7 +19,7 @@ from handoff_gui.core.stages.splits import archived_by_its_run
 from handoff_gui.monitor.diagnosis.incoming import starter_is_gone
 from handoff_gui.monitor.scan.snapshot import Snapshot
 
-from .markers import with_marker
+from .markers import marker_warning, with_marker
 from .owners import Owner, holder_of, owner_of, owner_of_lease
 from .plans import Context, Need, Step, refuse
 from .targets import Targets
@@ -34,7 +34,7 @@ STARTED = "A handler whose start is recorded may still be running, or may have f
 NO_START = "Another program's worker records no start. It may have processed some or all; Run again repeats that."
 NO_PAYLOAD = "Its handler has removed its file. Unless it is marked done, it goes to error and must be sent again."
 NO_HASH = "No hash shows that the two halves belong together."
-NO_MARKER = "It has no marker, so it gets an empty one. Nothing can check that it is complete."
+CHANGED_BY_HANDLER = "Its file changed while its handler ran, so it may no longer be what the sender sent."
 
 
 def plan_reclaim(targets: Targets) -> list[Step]:
@@ -108,8 +108,11 @@ def _judge(targets: Targets, item: Item, state: KeyState) -> Step:
     if ruling.fate is Fate.DOUBT:
         needs |= Need.CHOICE
         warnings.append(STARTED if state.unfinished else NO_START)
-        if not item.marker and not item.run and snapshot.settings.files.complete_when == "marked":
-            warnings.append(NO_MARKER)
+        warnings += filter(None, [marker_warning(targets, item) if item.payload and not item.run else ""])
+        warnings += [CHANGED_BY_HANDLER] if item.was_edited else []
+        what = f"in doubt: run again as {targets.destination(item)}, or mark done" if item.payload else what
+    elif ruling.fate is Fate.RETURN and item.payload:
+        what = f"return to {targets.destination(item)}"
     run = owner.then(partial(_carry_out, targets, ruling))
     return Step(
         item.path,
@@ -119,7 +122,7 @@ def _judge(targets: Targets, item: Item, state: KeyState) -> Step:
         warnings=tuple(warnings),
         needs=needs,
         owner=owner.name,
-        lane=item.name.casefold(),
+        lane=item.arrival_name.casefold(),
         returns=ruling.fate is Fate.RETURN,
     )
 

@@ -7,31 +7,29 @@ from datetime import datetime, timedelta
 from functools import partial
 from itertools import takewhile
 
-from msgspec.structs import replace
-
 from handoff_gui.core.basics.parallel import overlapped
 from handoff_gui.core.bundles.item import Item
 from handoff_gui.core.bundles.moving import require_as_seen
 from handoff_gui.core.bundles.readiness import is_early
 from handoff_gui.core.bundles.verify import Verdict, verify
-from handoff_gui.core.errors import Cancelled, HandoffError, Missing, Unreachable
+from handoff_gui.core.errors import Cancelled, HandoffError, Unreachable
 from handoff_gui.core.files.entry import join
 from handoff_gui.core.files.excerpts import first_text
 from handoff_gui.core.files.json_files import seconds_of
 from handoff_gui.core.ledger.base import NEW, Event, KeyState, Record
 from handoff_gui.core.recovery.finishing import conflict
 from handoff_gui.core.recovery.returning import send_back
-from handoff_gui.core.site.conventions import CHECKSUMS, FAILURE_NOTE, QUARANTINE_NOTE
+from handoff_gui.core.site.conventions import COPY_NOTE
 from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.site.site import Site
 from handoff_gui.monitor.diagnosis.arrivals import arrival_time
 from handoff_gui.monitor.scan.snapshot import Snapshot
 from handoff_gui.monitor.words import exact
 
-from .markers import with_marker
+from .markers import marker_warning, with_marker
 from .plans import Context, Need, Step, refuse, those_that_apply
 from .quarantine import setting_aside
-from .reclaim import NO_MARKER
+from .reclaim import CHANGED_BY_HANDLER
 from .targets import Targets
 
 PARTLY_APPLIED = "Part of a failed bundle may already have been applied."
@@ -97,11 +95,21 @@ def plan_retry(targets: Targets) -> list[Step]:
                 OVERTAKEN: finished.get(_pattern(item.name), 0.0) > arrival_time(item),
                 EARLIER_NIGHT: is_old,
                 EDITED: item.marker and is_early(item.marker, item.written) and not verdict.is_proof,
-                NO_MARKER: not item.marker and snapshot.settings.files.complete_when == "marked",
+                marker_warning(targets, item): marker_warning(targets, item),
+                CHANGED_BY_HANDLER: item.was_edited,
+                "An earlier copy of it was cut off, and may have gone through.": item.companion(COPY_NOTE),
             }
             run = partial(_return, targets, item)
             steps.append(
-                Step(item.path, "return to incoming", run, item, warnings=those_that_apply(warnings), ticked=not is_old)
+                Step(
+                    item.path,
+                    targets.returning(item),
+                    run,
+                    item,
+                    warnings=those_that_apply(warnings),
+                    ticked=not is_old,
+                    returns=True,
+                )
             )
     return steps
 
@@ -125,19 +133,8 @@ def _latest_by_pattern(targets: Targets, since: float) -> dict[str, float]:
 
 
 def _return(targets: Targets, item: Item, context: Context) -> str:
-    site = context.site
-    notes = [part for part in item.companions if part.name.endswith((FAILURE_NOTE, QUARANTINE_NOTE))]
-    # In `incoming/`, `a.log` beside `a.csv` would be taken for a payload of its own.
-    strays = [part for part in item.companions if not part.name.lower().startswith(item.name.lower() + ".")]
-    strays = [part for part in strays if not part.name.lower().endswith(tuple(CHECKSUMS))]
-    leaving = replace(item, companions=tuple(part for part in item.companions if part not in notes + strays))
-    target = send_back(site, with_marker(targets, leaving), was_taken=True)
-    for note in notes:
-        site.disk.remove(note.path)  # the ledger keeps the cause and the output
-    for stray in strays:
-        with suppress(Missing):
-            kept = site.own_path(f"retired/{context.places.place([stray.name])}/{stray.name}")
-            site.disk.move(stray.path, kept, private=True, parents=True)
+    label = context.places.place([item.name, *(part.name for part in item.parts)])
+    target = send_back(context.site, with_marker(targets, item), was_taken=True, label=label)
     context.emptied.update(part.folder for part in item.parts)
     return target
 

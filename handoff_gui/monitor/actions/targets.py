@@ -5,15 +5,19 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from handoff_gui.core.basics.lazy import lazy
+from handoff_gui.core.bundles.copying import is_across_volumes
+from handoff_gui.core.bundles.grouping import group
 from handoff_gui.core.bundles.item import Item
 from handoff_gui.core.bundles.reservations import home_of
 from handoff_gui.core.bundles.verify import Progress
 from handoff_gui.core.errors import BadInput
-from handoff_gui.core.files.entry import Kind, join, parent, stem_of
+from handoff_gui.core.files.entry import Entry, Kind, join, parent, stem_of
 from handoff_gui.core.leases.lease import Lease
 from handoff_gui.core.ledger.base import KeyState
 from handoff_gui.core.ledger.homes import ledger_of
+from handoff_gui.core.recovery.returning import reports_of
 from handoff_gui.core.site.paths import Stage
+from handoff_gui.core.site.recognition import sample
 from handoff_gui.core.site.site import Site
 from handoff_gui.monitor.scan.archive import Archived, ArchiveIndex, ArchiveView
 from handoff_gui.monitor.scan.snapshot import Snapshot
@@ -85,7 +89,7 @@ class Targets:
         return any(named.path == item.path for named in self._named[0])
 
     def archive_rows(self) -> Sequence[Archived]:
-        self.archive = self.archive or ArchiveIndex(self.site).scan()
+        self.archive = self.archive or ArchiveIndex(self.site).scan(in_place=self.snapshot.finished_in_place)
         return self.archive.rows
 
     @lazy
@@ -152,16 +156,40 @@ class Targets:
 
     def book_name(self, item: Item) -> str:
         """Take the item's name in `incoming/` for this plan. Returns why that cannot be done, if it cannot."""
-        home = home_of(self.site, item)
-        if any(part.folder == home for part in item.parts):
+        if self.snapshot.lacks_incoming:
+            return "No incoming folder is known, so nothing would take it. Set the site up first."
+        home, name, stays = home_of(self.site, item), item.arrival_name, f"so it stays in {parent(item.path) or '.'}"
+        if not item.renamed_from and any(part.folder == home for part in item.parts):
             return ""
-        if (path := join(home, item.name).lower()) in self._waiting_names:
-            return f"{home} already holds a bundle named {item.name}, so this one stays in {parent(item.path)}."
+        if (path := join(home, name).lower()) in self._waiting_names:
+            return f"{home or 'Incoming'} already holds a bundle named {name}, {stays}."
         marker = item.outer_marker
-        if marker and item.name.lower() not in marker.name.lower() and (twin := self.stem_twin(item)):
-            return f"Its marker, {marker.name}, could be taken for that of {twin}, so it stays in {parent(item.path)}."
+        if marker and name.lower() not in marker.name.lower() and (twin := self.stem_twin(item)):
+            return f"Its marker, {marker.name}, could be taken for that of {twin}, {stays}."
         self._waiting_names.add(path)
         return ""
+
+    @lazy
+    def archived_markers(self) -> list[tuple[str, Entry | None]]:
+        """The names of some archived payloads, with their markers."""
+        site = self.site
+        roots = [root.path for root in site.layout.roots(Stage.ARCHIVE) if root.kind is Kind.FOLDER]
+        entries = (entry for root in roots for entry in sample(site.disk, root, details=True))
+        groups = group(entries, site.conventions, finished=True).groups
+        return [(each.arrival_name or each.name, each.marker) for each in groups[:200] if each.payload]
+
+    def destination(self, item: Item) -> str:
+        """Where, and under which name, it would be after a return to incoming."""
+        path = join(home_of(self.site, item), item.arrival_name)
+        is_outside = self.site.layout.volume_root(path) in self.site.layout.outside
+        return self.site.disk.display(path) if is_outside else path
+
+    def returning(self, item: Item) -> str:
+        """What a return to incoming would do, for a plan."""
+        verb = "copy" if is_across_volumes(self.site, item, home_of(self.site, item)) else "return"
+        reports = [report.name for report in reports_of(self.site, item)]
+        kept = f", and keep {', '.join(reports)} in .handoff/retired" if reports else ""
+        return f"{verb} to {self.destination(item)}{kept}"
 
     @lazy
     def _waiting_by_stem(self) -> dict[str, list[Item]]:
@@ -173,5 +201,5 @@ class Targets:
 
     def stem_twin(self, item: Item) -> str:
         """Another payload in `incoming/` that a marker named by this item's stem would fit."""
-        twins = self._waiting_by_stem.get(join(home_of(self.site, item), stem_of(item.name)).lower(), [])
+        twins = self._waiting_by_stem.get(join(home_of(self.site, item), stem_of(item.arrival_name)).lower(), [])
         return next((twin.path for twin in twins if twin.path != item.path), "")

@@ -32,6 +32,8 @@ class ProblemKind:
     """It is what verification found in the bundle, so a retry would fail again."""
     is_general: bool = False
     """Any other problem of the same path says more."""
+    is_for_set_up: bool = False
+    """The remedy is in the site's settings."""
 
 
 PROBLEMS = {
@@ -96,6 +98,9 @@ PROBLEMS = {
         several="items are links, pipes or devices",
         is_fault=True,
     ),
+    Code.DISK_LOW: ProblemKind(Severity.CRITICAL, "Disk low", advice="Free some space"),
+    Code.NOT_SET_UP: ProblemKind(Severity.WARNING, "Not set up", advice="Check the folders", is_for_set_up=True),
+    Code.UNREAD_FOLDER: ProblemKind(Severity.WARNING, "Not read", advice="Say what it is", is_for_set_up=True),
     Code.BACKLOG: ProblemKind(
         Severity.WARNING,
         "Not taken",

@@ -1,15 +1,19 @@
 """Snapshot → problems. A pure function: it reads no file and no clock."""
 
 from handoff_gui.core.codes import Code
+from handoff_gui.core.site.conventions import COPY_NOTE
+from handoff_gui.core.site.paths import Stage
 from handoff_gui.monitor.scan.archive import ArchiveView
 from handoff_gui.monitor.scan.snapshot import Snapshot
 from handoff_gui.monitor.words import duration
 
+from .action_names import Action
 from .arrivals import check_arrivals
 from .claims import check_claims
 from .failures import check_failures
 from .incoming import check_incoming
 from .problems import Findings, Problem
+from .whole_site import check_whole_site
 
 
 def diagnose(snapshot: Snapshot, archive: ArchiveView | None = None) -> list[Problem]:
@@ -22,16 +26,36 @@ def diagnose(snapshot: Snapshot, archive: ArchiveView | None = None) -> list[Pro
         is_database = snapshot.settings.ledger.url and trouble.path == snapshot.settings.folders.ledger
         found.add(
             Code.UNREACHABLE,
-            trouble.path,
+            trouble.path or ".",
             trouble.message + picture,
             several=f"folders cannot be read. {trouble.message}",
             advice="Check the database" if is_database else "",
         )
     if snapshot.pending_move:
         found.add(Code.LEDGER_CHANGED, snapshot.settings.folders.ledger, snapshot.pending_move)
+    check_whole_site(snapshot, found)
     check_claims(snapshot, found)
     check_incoming(snapshot, found)
     check_failures(snapshot, found)
+    _check_copies(snapshot, found)
     if archive and not troubles:
         check_arrivals(snapshot, archive, found)
     return found.problems()
+
+
+def _check_copies(snapshot: Snapshot, found: Findings) -> None:
+    for stage in (Stage.ERROR, Stage.QUARANTINE) if len(snapshot.volumes) > 1 else ():
+        for item in snapshot.items[stage]:
+            if (note := item.companion(COPY_NOTE)) and snapshot.now - note.modified >= snapshot.settings.waits.grace:
+                sentence = f"{item.name} is in doubt: its copy to another volume was cut off, and may have gone through"
+                several = "bundles are in doubt: their copies to another volume were cut off"
+                advice = "Look for the copy first"
+                found.add(
+                    Code.IN_DOUBT,
+                    item.path,
+                    sentence,
+                    several=several,
+                    advice=advice,
+                    action=Action.HANDLED,
+                    cause="copy",
+                )

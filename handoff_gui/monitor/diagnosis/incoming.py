@@ -11,6 +11,7 @@ from handoff_gui.core.files.json_files import seconds_of
 from handoff_gui.core.leases.lease import LeaseState, lease_covering
 from handoff_gui.core.ledger.base import KeyState, Record
 from handoff_gui.core.site.conventions import RESERVATION
+from handoff_gui.core.site.folder_names import plain_role
 from handoff_gui.core.site.paths import Stage, run_of
 from handoff_gui.core.site.schedule import window_opened
 from handoff_gui.core.stages.stage_items import StageItems
@@ -37,6 +38,8 @@ def _check_whole(snapshot: Snapshot, item: Item, found: Findings) -> bool:
     """Returns True if it is whole and sound."""
     if item.path in snapshot.split_at:
         return False
+    if item.is_folder and not item.marker and _check_odd_folder(snapshot, item, found):
+        return False
     if hold := snapshot.hold(item):
         _check_held(snapshot, item, hold, found)
         return False
@@ -45,6 +48,26 @@ def _check_whole(snapshot: Snapshot, item: Item, found: Findings) -> bool:
         found.add(fault.code, item.path, sentence, action=Action.QUARANTINE)
         return False
     return snapshot.is_complete(item) or _check_partial(snapshot, item, found)
+
+
+def _check_odd_folder(snapshot: Snapshot, item: Item, found: Findings) -> bool:
+    """Returns True if it is no delivery, or may well be none. Setting such a folder aside could stop the whole site."""
+    if item.temp and not item.name.startswith("."):
+        return False
+    if not item.size:
+        return not item.temp or plain_role(item.name) is not None
+    role = plain_role(item.name)
+    if not (item.holds_bundles or role):
+        return False
+    if snapshot.now - item.touched >= snapshot.settings.waits.grace or role:
+        what = f"is named like the {role} stage" if role else "holds bundles that nobody takes"
+        sentence = f"The folder {item.name} has no marker of its own, and {what}"
+        several = "folders in incoming have no marker of their own, and may be no deliveries"
+        advice, cause = "Say what it is", "odd-folders"
+        found.add(
+            Code.MISSING_MARKER, item.path, sentence, several=several, advice=advice, cause=cause, is_for_set_up=True
+        )
+    return True
 
 
 def _check_held(snapshot: Snapshot, item: Item, hold: Fault, found: Findings) -> None:
@@ -78,8 +101,18 @@ def _check_partial(snapshot: Snapshot, item: Item, found: Findings) -> bool:
         return True
     elif item.size or not item.is_folder:
         sentence = f"{item.name} is half-published: no {'manifest' if item.is_folder else 'marker'} for {duration(age)}"
-        found.add(Code.MISSING_MARKER, item.path, sentence)
+        if snapshot.uses_markers or _is_the_only_unmarked(snapshot):
+            found.add(Code.MISSING_MARKER, item.path, sentence)
+        else:
+            sentence = f"{item.name} has had no marker for {duration(age)}, and neither has any other file here"
+            several = "files have no marker, and neither has any other file here"
+            advice = "Say how senders finish"
+            found.add(Code.MISSING_MARKER, item.path, sentence, several=several, advice=advice, is_for_set_up=True)
     return False
+
+
+def _is_the_only_unmarked(snapshot: Snapshot) -> bool:
+    return sum(snapshot.counts.values()) == 1 and not snapshot.has_unmarked_archive
 
 
 def _check_repeated_keys(snapshot: Snapshot, unready: set[str], found: Findings) -> None:
@@ -190,9 +223,15 @@ def _check_backlog(snapshot: Snapshot, unready: set[str], found: Findings) -> No
     if late := waiting.remembered(_late, old, unready, locks):
         first = next(item for item in waiting.oldest_first if item.path in late)
         waited = duration(snapshot.now - first.touched)
-        if len(late) == 1:
-            late = {first.path: f"{first.name} has been ready for {waited}, and nobody takes it"}
-        found.add_many(Code.BACKLOG, late, f"{PROBLEMS[Code.BACKLOG].several}; the oldest has waited {waited}")
+        if snapshot.is_pickup:
+            contact = f" Contact: {job.contact}" if job.contact else ""
+            alone = f"{first.name} has waited {waited}, and nobody has collected it.{contact}".rstrip(".")
+            several = f"files wait, and nobody has collected them; the oldest has waited {waited}.{contact}".rstrip(".")
+        else:
+            alone = f"{first.name} has been ready for {waited}, and nobody takes it"
+            several = f"{PROBLEMS[Code.BACKLOG].several}; the oldest has waited {waited}"
+        advice = "Ask who collects" if snapshot.is_pickup else ""
+        found.add_many(Code.BACKLOG, {first.path: alone} if len(late) == 1 else late, several, advice)
 
 
 def _late(waiting: StageItems, old: int, unready: set[str], locks: set[str]) -> dict[str, str]:

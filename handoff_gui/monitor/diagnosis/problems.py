@@ -22,6 +22,8 @@ class Problem:
     """A sentence for each path."""
     severity: Severity
     advice: str
+    is_for_set_up: bool
+    """The remedy is in the site's settings, so it has no action."""
 
     @property
     def paths(self) -> list[str]:
@@ -56,6 +58,7 @@ class _Finding:
     advice: str = ""
     evidence: dict[str, str] = field(default_factory=dict)
     is_guess: bool = False
+    is_for_set_up: bool = False
 
 
 class Findings:
@@ -75,6 +78,7 @@ class Findings:
         action: Action | None = None,
         advice: str = "",
         is_guess: bool = False,
+        is_for_set_up: bool = False,
     ) -> None:
         """With no cause, the code is one. `several`, `action` and `advice` replace the catalogue's.
 
@@ -83,14 +87,16 @@ class Findings:
         key = code, cause or code.value
         finding = self._found.get(key)
         if not finding:
-            finding = self._found[key] = _Finding(several, action, advice, is_guess=is_guess)
+            finding = self._found[key] = _Finding(
+                several, action, advice, is_guess=is_guess, is_for_set_up=is_for_set_up
+            )
         elif finding.advice != advice:
             finding.advice = ""  # it does not fit every path
         finding.evidence[path] = sentence
 
-    def add_many(self, code: Code, evidence: dict[str, str], several: str) -> None:
+    def add_many(self, code: Code, evidence: dict[str, str], several: str, advice: str = "") -> None:
         """The whole of a problem. `evidence` is not copied."""
-        self._found[code, code.value] = _Finding(several, evidence=evidence)
+        self._found[code, code.value] = _Finding(several, advice=advice, evidence=evidence)
 
     def include(self, other: "Findings") -> None:
         """For findings whose codes and causes nothing else adds to. They are not copied."""
@@ -108,10 +114,11 @@ def _problem(code: Code, cause: str, finding: _Finding) -> Problem:
         code=code,
         cause=cause,
         message=f"{count:,} {several}" if count > 1 and several else next(iter(finding.evidence.values())),
-        action=finding.action or kind.action,
+        action=None if finding.is_for_set_up else finding.action or kind.action,
         evidence=finding.evidence,
         severity=max(kind.severity, Severity.WARNING) if finding.is_guess else kind.severity,
         advice=finding.advice or kind.advice,
+        is_for_set_up=finding.is_for_set_up or kind.is_for_set_up,
     )
 
 

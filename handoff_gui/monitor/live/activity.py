@@ -54,6 +54,10 @@ class Activity:
         if gone := left.difference(*names.values()):
             names["left the working folders"] = sorted(gone)
         news = [f"{each[0] if len(each) == 1 else counted(len(each), 'bundle')} {verb}" for verb, each in names.items()]
+        if before.settings != after.settings and not (
+            before.paths.guessed and before.settings.folders == after.settings.folders
+        ):
+            news.append("The site's settings were changed")
         was = {lease.path: before.state(lease) for lease in before.leases}
         for lease in after.leases:
             if was.get(lease.path) is not (state := after.state(lease)):

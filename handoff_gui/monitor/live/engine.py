@@ -177,7 +177,7 @@ class LiveSite:
         if not status or self.picture.error:
             return
         with suppress(HandoffError):  # the scan reports an outage
-            archive = self._index.scan(thorough)
+            archive = self._index.scan(thorough, status.snapshot.finished_in_place)
             journal = self._journal.since(self.site.clock.now() - _JOURNAL_DAYS * 86400, _JOURNAL_ENTRIES)
             if archive is not self._archive or journal != self.picture.journal:
                 self._archive = archive

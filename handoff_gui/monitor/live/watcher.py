@@ -75,7 +75,11 @@ class Watcher:
             # Windows gets one watch on the root, as one lower down would block renaming what is above it.
             # Elsewhere each folder costs a watch, so the archive and the ledger go without.
             roots = [root for stage in WORKING_STAGES for root in self._site.layout.roots(stage)]
-            wanted |= {root.path: True for root in roots if root.kind is Kind.FOLDER}
+            wanted |= {
+                root.path: True
+                for root in roots
+                if root.kind is Kind.FOLDER and root.path and not root.path.startswith("@")
+            }
         if after_outage or wanted != self._wanted:
             self._wanted, self._restart = wanted, True
             self._wake.set()

@@ -54,12 +54,19 @@ class ArchiveIndex:
         self.view: ArchiveView | None = None
         self._walker = Walker(site, Stage.ARCHIVE, lambda: _Rows(site, count_only))
         self._runs: dict[str, list[Archived]] = {}
+        self._count_only = count_only
+        self._in_place: tuple[Sequence[Group], list[Archived]] = (), []
 
-    def scan(self, thorough: bool = True) -> ArchiveView:
-        """Returns the same view as last time if nothing has changed."""
+    def scan(self, thorough: bool = True, in_place: Sequence[Group] = ()) -> ArchiveView:
+        """Returns the same view as last time if nothing has changed. `in_place` lie in incoming, and have finished."""
         folders, troubles = self._walker.walk(thorough)
         runs = {entry.path: listing.rows for entry, listing in folders if listing.rows}
-        count = sum(listing.count for _, listing in folders)
+        count = sum(listing.count for _, listing in folders) + len(in_place)
+        if in_place != self._in_place[0] and not self._count_only:
+            rows = [row for each in in_place for row in _rows(_as_pair(each)[0].folder, [_as_pair(each)])]
+            self._in_place = in_place, sorted_stepwise(rows, _FINISHED, reverse=True)
+        if self._in_place[1]:
+            runs["/"] = self._in_place[1]
         if not self.view or (runs, count, troubles) != (self._runs, self.view.count, self.view.troubles):
             self.view = ArchiveView(self._merged(runs), count, troubles)
         self._runs = runs
@@ -92,6 +99,8 @@ class _Rows(Listing):
 
         def pair(entries: Iterable[Entry]) -> tuple[list[str], list[Archived]]:
             rest.clear()
+            if self._site.paths.holds_a_role(path):
+                entries = self._site.paths.own_entries(path, entries)
             pairs = exact_pairs(entries, conventions, rest)
             if self._count_only:
                 return [payload.name for payload, _ in pairs], []

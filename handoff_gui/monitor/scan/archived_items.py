@@ -9,9 +9,10 @@ from handoff_gui.core.bundles.describe import describe, look_inside
 from handoff_gui.core.bundles.grouping import Group, group
 from handoff_gui.core.bundles.item import Item
 from handoff_gui.core.errors import Missing
-from handoff_gui.core.files.entry import Entry, Kind, join, parent, stem_of
+from handoff_gui.core.files.entry import Entry, Kind, join, parent
 from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.site.site import Site
+from handoff_gui.core.stages.containers import list_stage
 
 from .archive import Archived
 
@@ -36,9 +37,11 @@ def archived_items(site: Site, paths: Sequence[str], listing: Callable[[str], li
         folder = pending.pop()
         whole = folder in wanted
         with suppress(Missing):
-            entries = listing(folder) if listing and not whole else site.disk.list(folder)
+            entries = listing(folder) if listing and not whole else list_stage(site, folder)
             grouped = group(entries, site.conventions, finished=True)
             groups = [each for each in grouped.groups if whole or join(folder, each.name) in wanted]
+            if site.paths.stage_of(folder) is Stage.INCOMING:
+                groups, grouped.folders = [each for each in groups if each.stage is Stage.ARCHIVE], []
             for entry in (entry for entry in grouped.folders if whole or entry.path in wanted):
                 if marker := look_inside(site, entry):
                     groups.append(Group(entry.name, entry, marker))
@@ -51,7 +54,7 @@ def archived_items(site: Site, paths: Sequence[str], listing: Callable[[str], li
 
 def _namesakes(site: Site, name: str, folder: str) -> list[Entry]:
     """The entries that can bear on how a payload's name is grouped."""
-    stem = stem_of(name).lower()
+    stem = (name.partition(".")[0] or name).lower()
 
     def keep(entries: Iterable[Entry]) -> list[Entry]:
         return [entry for entry in entries if stem in entry.name.lower()]
@@ -64,7 +67,7 @@ def _namesakes(site: Site, name: str, folder: str) -> list[Entry]:
 
 def _leads_inside(site: Site, folder: str) -> bool:
     """Whether a path is in the archive, with no link on the way."""
-    if site.paths.stage_of(folder) is not Stage.ARCHIVE:
+    if site.paths.stage_of(folder) not in (Stage.ARCHIVE, Stage.INCOMING):
         return False
     while folder:
         entry = site.disk.stat(folder)

@@ -8,18 +8,22 @@ from handoff_gui.core.bundles.item import Fault, Item
 from handoff_gui.core.bundles.verify import Progress, Verdict, verify
 from handoff_gui.core.codes import Code
 from handoff_gui.core.errors import Denied, InUse, Missing, StorageError, Unreadable
+from handoff_gui.core.files.entry import Kind
 from handoff_gui.core.leases.lease import Lease, LeaseState
 from handoff_gui.core.site.paths import OWN_FOLDER, Stage, from_run
+from handoff_gui.core.site.recognition import sample, shows_markers
 from handoff_gui.core.site.site import Site
 from handoff_gui.core.stages.splits import Split, find_archived_half, find_splits
 from handoff_gui.core.stages.stage_items import StageItems
-from handoff_gui.core.stages.survey import Survey
+from handoff_gui.core.stages.survey import StageView, Survey
 from handoff_gui.core.stages.walker import Trouble
 from handoff_gui.core.workers.obstacles import read_obstacles
 
 from .acknowledgements import Acknowledgement, Acknowledgements
+from .free_space import FreeSpace, Volume
 from .key_states import KeyStates
 from .snapshot import WORKING_STAGES, Snapshot
+from .surroundings import NotRead, Surroundings
 
 _LOOK_CAN_LAG = 15.0
 _EARLY_BYTES = 32 << 20
@@ -38,13 +42,18 @@ class Scanner:
         self._verdicts: dict[str, tuple[Item, Verdict]] = {}
         self._archived_halves: dict[Item, Item | None] = {}
         self._scanned_at = 0.0
+        self._surroundings, self._free_space = Surroundings(site), FreeSpace(site)
+        self._not_read: list[NotRead] = []
+        self._volumes: list[Volume] = []
+        self._archive_habit: tuple[bool, bool] | None = None
 
     def scan(self, thorough: bool = True, hinted: Container[str] = ()) -> Snapshot:
         """Raises if the root cannot be read. Any other folder that cannot is a trouble in the snapshot."""
         site, started = self.site, self.site.clock.now()
-        settings = site.reload().settings
-        site.require_site()
-        if self.last and self.last.settings != settings:
+        site.reload()
+        site.require_site(or_guess=True)
+        layout, settings = site.layout, site.settings
+        if is_new := not self.last or (self.last.settings, self.last.paths.guessed) != (settings, layout.paths.guessed):
             self._survey, self._keys, self._verdicts = Survey(site), KeyStates(site), {}
         views = {stage: self._survey.stage(stage, thorough, hinted) for stage in WORKING_STAGES}
         troubles = [trouble for view in views.values() for trouble in view.troubles]
@@ -57,7 +66,11 @@ class Scanner:
         self._learn_skew(leases, started)
         # Leases are judged at the moment the scan began: however long it took, none was read before that.
         now = started + self.skew
-        items = {stage: view.items for stage, view in views.items()}
+        items = {stage: self._with_those_in_place(stage, views) for stage in views}
+        if thorough or is_new:
+            self._not_read = self._surroundings.look(item for each in items.values() for item in each)
+            self._volumes, self._archive_habit = self._free_space.look(), None
+        uses_markers, has_unmarked_archive = self._marking_habit(items)
         self._verify_early(items[Stage.INCOMING], now)
         self._keys.refresh(items, thorough)
         if self._keys.error:
@@ -80,11 +93,54 @@ class Scanner:
             claim_folders=claim_folders,
             obstacles=read_obstacles(site) if has_records else {},
             lists=views[Stage.INCOMING].lists,
+            finished_in_place=views[Stage.INCOMING].finished,
+            paths=layout.paths,
+            must_be_confirmed=layout.must_be_confirmed,
+            lacks_incoming=not (
+                views[Stage.INCOMING].folders or views[Stage.INCOMING].troubles or layout.only_holds_locks
+            ),
+            is_pickup=self._is_pickup(views),
+            uses_markers=uses_markers,
+            has_unmarked_archive=has_unmarked_archive,
+            not_read=self._not_read,
+            volumes=self._volumes,
             skew=self.skew,
             pending_move=self._keys.pending_move,
         )
         self._scanned_at = started
         return self.last
+
+    def _with_those_in_place(self, stage: Stage, views: dict[Stage, StageView]) -> StageItems:
+        if not (in_place := [item for item in views[Stage.INCOMING].in_place if item.stage is stage]):
+            return views[stage].items
+        items = StageItems((*views[stage].items, *in_place))
+        return self.last.items[stage] if self.last and self.last.items[stage] == items else items
+
+    def _is_pickup(self, views: dict[Stage, StageView]) -> bool:
+        layout, incoming = self.site.layout, views[Stage.INCOMING]
+        later = (Stage.PROCESSING, Stage.ARCHIVE, Stage.ERROR, "ledger")
+        return not (incoming.in_place or incoming.finished or any(map(layout.roots, later)))
+
+    def _marking_habit(self, items: dict[Stage, StageItems]) -> tuple[bool, bool]:
+        """Whether markers are used here, as far as that matters now, and whether the archive has files with none."""
+        site, layout = self.site, self.site.layout
+        lone = sum(len(each.odd) for each in items.values())
+        if site.conventions.complete_when != "marked":
+            return False, False
+        if (
+            not lone
+            or lone < sum(map(len, items.values()))
+            or layout.loaded.states_completion
+            or layout.roots("ledger")
+        ):
+            return True, False
+        if any(item.marker or item.is_reservation for each in items.values() for item in each):
+            return True, False
+        if not self._archive_habit:
+            roots = [root.path for root in layout.roots(Stage.ARCHIVE) if root.kind is Kind.FOLDER]
+            has_files = any(entry.kind is Kind.FILE for root in roots for entry in sample(site.disk, root))
+            self._archive_habit = shows_markers(site.disk, site.conventions, roots), has_files
+        return self._archive_habit
 
     def ask_the_server_for_its_time(self) -> None:
         """Unlike scanning, this writes to the site."""

@@ -4,19 +4,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from handoff_gui.core.bundles.grouping import Group
 from handoff_gui.core.bundles.item import Fault, Item
 from handoff_gui.core.bundles.readiness import early_marker
 from handoff_gui.core.files.entry import Entry
 from handoff_gui.core.leases.lease import Lease, LeaseState, lease_covering
 from handoff_gui.core.ledger.base import NEW, KeyState
 from handoff_gui.core.site.paths import Paths, Stage, is_our_name
-from handoff_gui.core.site.settings import Settings
+from handoff_gui.core.site.settings import Folders, Settings
 from handoff_gui.core.stages.splits import Split
 from handoff_gui.core.stages.stage_items import StageItems
 from handoff_gui.core.stages.walker import Trouble
 from handoff_gui.core.workers.obstacles import Obstacle
 
 from .acknowledgements import Acknowledgement
+from .free_space import Volume
+from .surroundings import NotRead
 
 WORKING_STAGES = (Stage.INCOMING, Stage.PROCESSING, Stage.ERROR, Stage.QUARANTINE)
 
@@ -41,6 +44,18 @@ class Snapshot:
     obstacles: Mapping[str, Obstacle] = field(default_factory=dict)
     lists: Sequence[Entry] = ()
     """The checksum lists in incoming."""
+    finished_in_place: Sequence[Group] = ()
+    """What lies in incoming, but belongs to the archive by its name."""
+    paths: Paths = field(default_factory=lambda: Paths(Folders()))
+    must_be_confirmed: bool = False
+    lacks_incoming: bool = False
+    is_pickup: bool = False
+    """It has no stage but incoming: someone collects from it."""
+    uses_markers: bool = True
+    """False if files wait for markers here, and nothing shows that anyone writes them."""
+    has_unmarked_archive: bool = False
+    not_read: Sequence[NotRead] = ()
+    volumes: Sequence[Volume] = ()
     skew: float = 0.0
     """How far the file server's clock is ahead of ours."""
     pending_move: str = ""
@@ -49,10 +64,6 @@ class Snapshot:
     @cached_property
     def by_path(self) -> dict[str, Item]:
         return {item.path: item for items in self.items.values() for item in items}
-
-    @cached_property
-    def paths(self) -> Paths:
-        return Paths(self.settings.folders)
 
     def item_at(self, path: str) -> Item | None:
         """For a few paths: unlike `by_path`, it costs a new snapshot nothing where the items are as they were."""

@@ -4,7 +4,7 @@ from handoff_gui.core.ledger.approving import unapproved
 from handoff_gui.core.site.approvals import Request, approvals_folder, grant
 from handoff_gui.core.site.settings import parse_settings
 
-from .proposal import Proposal, proposal_if_unset, propose
+from .proposal import Proposal, make_incoming, proposal_if_unset, propose
 from .settings_file import SettingsFile
 from .settings_file import load as load_settings
 from .settings_file import preview as preview_settings
@@ -21,6 +21,7 @@ __all__ = [
     "check_share",
     "grant",
     "load_settings",
+    "make_incoming",
     "parse_settings",
     "preview_settings",
     "proposal_if_unset",

@@ -1,35 +1,24 @@
 """Propose settings for an unfamiliar folder from what is in it. What could mean two things becomes a question."""
 
+import glob
 import os
 from collections import Counter
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
 
-from handoff_gui.core.bundles.grouping import Group, folder_marker, group
-from handoff_gui.core.errors import BadInput, Denied, Missing
-from handoff_gui.core.files.entry import Entry, Kind
-from handoff_gui.core.site.conventions import Conventions
-from handoff_gui.core.site.paths import Stage
-from handoff_gui.core.site.settings import Files
+from handoff_gui.core.bundles.grouping import Group, group
+from handoff_gui.core.errors import BadInput
+from handoff_gui.core.files.entry import Entry
+from handoff_gui.core.site.paths import Paths, Stage
+from handoff_gui.core.site.recognition import sample
+from handoff_gui.core.site.settings import Folders
 from handoff_gui.core.site.site import Site
+from handoff_gui.core.stages.containers import has_marker, holds_marked_bundles, is_container
+from handoff_gui.monitor.scan.surroundings import Surroundings
 
-from .settings_text import with_proposal
-
-_OTHER_NAMES = {
-    Stage.INCOMING: "inbox in input inbound drop upload uploads import new pending queue "
-    "eingang entrada 受信 入力 受付 الوارد وارد",
-    Stage.PROCESSING: "work working inprogress inwork wip busy running inflight "
-    "verarbeitung 処理中 作業中 作業 المعالجة قيدالمعالجة",
-    Stage.ARCHIVE: "done processed archived archives complete completed success finished "
-    "archiv erledigt 完了 処理済 処理済み 保管 الأرشيف أرشيف",
-    Stage.ERROR: "failed errors fail failure failures err rejected bad fehler エラー 失敗 الأخطاء أخطاء خطأ",
-    Stage.QUARANTINE: "hold parked 隔離 الحجر",
-}
-_SAMPLED_ENTRIES = 3000
-_SAMPLED_FOLDERS = 5
 _TINY = 4096
+_MOST_FOLDERS = 30
+_UNKNOWN = "unknown"
 
 
 @dataclass(frozen=True)
@@ -45,6 +34,9 @@ class Question:
     name: str
     text: str
     options: tuple[Option, ...]
+    safest: str = _UNKNOWN
+    """The answer that counts until there is another."""
+    is_optional: bool = False
 
 
 @dataclass
@@ -53,99 +45,146 @@ class Proposal:
     questions: list[Question] = field(default_factory=list)
     answers: Mapping[str, str] = field(default_factory=dict)
     is_empty_folder: bool = False
+    makes_incoming: bool = False
 
     @property
     def open_questions(self) -> list[Question]:
-        return [question for question in self.questions if question.name not in self.answers]
+        return [each for each in self.questions if each.name not in self.answers and not each.is_optional]
 
-    @property
-    def text(self) -> str:
-        return with_proposal("", self.values)
-
-    def ask(self, question: Question) -> None:
+    def ask(self, question: Question) -> str:
+        """Returns the answer that counts."""
         self.questions.append(question)
-        if (answer := self.answers.get(question.name)) is None:
-            return
+        answer = self.answers.get(question.name, question.safest)
         if not (chosen := next((option for option in question.options if option.name == answer), None)):
             allowed = ", ".join(option.name for option in question.options)
             raise BadInput(f"{answer!r} does not answer {question.name}; allowed: {allowed}.")
         for key, value in chosen.values.items():
             earlier = self.values.get(key)
             self.values[key] = earlier + value if isinstance(earlier, list) and isinstance(value, list) else value
+        return answer
+
+
+def _dont_know(meaning: str = "I don't know", values: Mapping[str, object] | None = None) -> Option:
+    return Option(_UNKNOWN, meaning, values or {})
 
 
 def propose(site: Site, answers: Mapping[str, str] | None = None) -> Proposal:
-    """An answer can raise further questions, so call this again with each."""
-    conventions = Conventions(Files())
-    entries = [entry for entry in site.disk.list("") if not conventions.is_clutter(entry.name)]
-    proposal = Proposal(answers=answers or {}, is_empty_folder=not entries)
-    stages = _name_stages(proposal, sorted(entry.name for entry in entries if entry.kind is Kind.FOLDER))
-    if Stage.INCOMING in stages:
-        samples = {stage: _sample(site, folder, conventions) for stage, folder in stages.items()}
-        _ask_about_senders(proposal, samples[Stage.INCOMING], stages[Stage.INCOMING])
+    """It adds to the settings that there are. An answer can raise further questions, so call this again with each."""
+    layout = site.reload()
+    is_empty = all(site.conventions.is_clutter(entry.name) for entry in layout.entries)
+    proposal = Proposal(answers=answers or {}, is_empty_folder=is_empty and not layout.loaded.entry)
+    stages = _name_stages(proposal, site)
+    if incoming := stages[Stage.INCOMING]:
+        paths = Paths(Folders(), {stage: tuple(folders) for stage, folders in stages.items()})
+        conventions = layout.loaded.conventions
+        listings = {stage: _sample(site, paths, stage, folders) for stage, folders in stages.items()}
         groups = [
             found
-            for sample in samples.values()
-            for entries in sample.values()
+            for sampled in listings.values()
+            for entries in sampled.values()
             for found in group(entries, conventions, finished=True).groups
         ]
-        _ask_about_markers(proposal, groups)
+        if not layout.loaded.states_completion:
+            _ask_about_markers(proposal, groups, is_ours=bool(layout.named_roots(Stage.INCOMING)))
+        _ask_about_subfolders(proposal, site, listings[Stage.INCOMING], incoming)
     return proposal
 
 
+def make_incoming(site: Site) -> None:
+    site.disk.make_folders(site.folder(Stage.INCOMING))
+
+
 def proposal_if_unset(site: Site) -> Proposal | None:
-    return None if site.layout.settings_entry else propose(site)
+    return None if site.layout.loaded.entry else propose(site)
 
 
-def _name_stages(proposal: Proposal, folders: list[str]) -> dict[Stage, str]:
-    def plain(name: str) -> str:
-        return "".join(filter(str.isalpha, name.lower()))
-
-    stages = {stage: name for stage in Stage for name in folders if name.lower() == stage}
-    known = {word for stage, words in _OTHER_NAMES.items() for word in (stage, *words.split())} | {"ledger", "locks"}
-    for stage, words in _OTHER_NAMES.items():
-        free = [name for name in folders if name not in stages.values()]
-        likely = [name for name in free if plain(name) in (stage, *words.split())]
-        if stage in stages:
-            continue
-        # With `incoming` under its usual name, other folders are not suspected of being stages.
-        is_unfamiliar = stage is not Stage.QUARANTINE and stages.get(Stage.INCOMING, "").lower() != Stage.INCOMING
-        unknown = [name for name in free if is_unfamiliar and plain(name) not in known and not name.startswith(".")]
-        if len(likely) == 1:
-            proposal.values[f"folders.{stage}"] = likely[0]
-        elif choices := likely or unknown:
-            options = [Option(name, name, {f"folders.{stage}": name}) for name in choices[:30]]
-            text = f"Which folder is the {stage} stage?"
-            proposal.ask(Question(stage, text, (*options, Option("none", "None of these"))))
-        if name := proposal.values.get(f"folders.{stage}"):
-            stages[stage] = str(name)
+def _name_stages(proposal: Proposal, site: Site) -> dict[Stage, list[str]]:
+    """Each folder that has no role yet is a question, and its guess is the answer unless someone gives another."""
+    layout, guessed = site.layout, site.paths.guessed
+    stages = {stage: [root.path for root in layout.named_roots(stage)] for stage in Stage}
+    added: dict[Stage, list[str]] = {stage: [] for stage in Stage}
+    roles = {path: stage for stage, paths in guessed.items() for path in paths}
+    others = Surroundings(site).look(())
+    folders = [*filter(None, roles), *(each.path for each in others if each.is_folder)][:_MOST_FOLDERS]
+    if not stages[Stage.INCOMING] and not (layout.only_holds_locks or layout.unreadable):
+        roles = {path: stage for path, stage in roles.items() if stage is not Stage.INCOMING}
+        added[Stage.INCOMING] = _ask_for_incoming(proposal, guessed.get(Stage.INCOMING, ()), folders)
+    roles |= {path: Stage(role) for role, path in proposal.answers.items() if role in set(Stage) and path in folders}
+    flagged = {each.path for each in others if each.strays}
+    for path in (path for path in folders if path not in added[Stage.INCOMING]):
+        options = (
+            *(Option(stage.value, f"The {stage} stage") for stage in Stage),
+            Option("ignore", "Nothing of this site's; ignore it", {"folders.ignore": [glob.escape(path)]}),
+            _dont_know(),
+        )
+        question = Question(
+            f"{path}/", f"What is the folder {path}?", options, roles.get(path, _UNKNOWN), path not in flagged
+        )
+        if (answer := proposal.ask(question)) in set(Stage):
+            added[Stage(answer)].append(path)
+    for stage, paths in added.items():
+        if paths:
+            named = site.settings.folders.of(stage) if stages[stage] else ()
+            spelled = [*named, *(path or "." for path in paths)]
+            proposal.values[f"folders.{stage}"] = spelled[0] if len(spelled) == 1 else spelled
+            stages[stage] += paths
     return stages
 
 
-def _sample(site: Site, stage: str, conventions: Conventions) -> dict[str, list[Entry]]:
-    """The beginnings of the listings of a stage's folder and of a few beneath it that are not bundles."""
+def _ask_for_incoming(proposal: Proposal, guessed: tuple[str, ...], folders: list[str]) -> list[str]:
+    options = (
+        *(Option(path, path) for path in folders),
+        Option(".", "This folder itself"),
+        Option("new", "None yet; make an incoming folder"),
+        _dont_know(),
+    )
+    # Of two that are likely, a wrong choice would strand every file that is retried.
+    is_clear = len(guessed) == 1
+    safest = (guessed[0] or ".") if is_clear else _UNKNOWN
+    answer = proposal.ask(Question(Stage.INCOMING, "In which folder do files arrive?", options, safest, is_clear))
+    proposal.makes_incoming = answer == "new" and answer not in folders
+    return [answer] if answer in folders else [""] if answer == "." else []
+
+
+def _sample(site: Site, paths: Paths, stage: Stage, roots: list[str]) -> dict[str, list[Entry]]:
     listings: dict[str, list[Entry]] = {}
-    pending = [stage]
-    for _ in range(_SAMPLED_FOLDERS + 1):
-        with suppress(Missing, Denied, IndexError):
-            entries = site.disk.scan(folder := pending.pop(0), lambda found: list(islice(found, _SAMPLED_ENTRIES)))
-            if folder == stage or not folder_marker(entries, conventions):
-                listings[folder] = entries
-                pending += sorted((entry.path for entry in group(entries, conventions).folders), reverse=True)
+    for entry in (entry for root in roots for entry in sample(site.disk, root, details=True)):
+        if paths.stage_of(entry.path) is stage and paths.own_entries(entry.folder, [entry]):
+            listings.setdefault(entry.folder, []).append(entry)
     return listings
 
 
-def _ask_about_senders(proposal: Proposal, sample: dict[str, list[Entry]], incoming: str) -> None:
-    unmarked = [folder for folder in sample if folder != incoming]
-    if unmarked:
-        options = (
-            Option("senders", "Each belongs to one sender", {"folders.per_sender": True}),
-            Option("bundles", "Each is one delivery, complete once it has a manifest"),
-        )
-        proposal.ask(Question("subfolders", f"What are the folders in {incoming}, such as {unmarked[0]}?", options))
+def _ask_about_subfolders(
+    proposal: Proposal, site: Site, listings: dict[str, list[Entry]], incoming: list[str]
+) -> None:
+    conventions = site.layout.loaded.conventions
+    unmarked = [
+        folder
+        for root in incoming
+        for folder in group(listings.get(root, ()), conventions).folders
+        if not (has_marker(site, folder) or is_container(site, folder))
+    ]
+    if not unmarked:
+        return
+    options = (
+        Option("senders", "Each belongs to one sender", {"folders.per_sender": True}),
+        Option("folders", "They only sort the files, at any depth", {"folders.plain": ["*"]}),
+        Option("bundles", "Each is one delivery, complete once it has a manifest"),
+        _dont_know(),
+    )
+    # Where no worker takes a file unasked, looking inside can only show more.
+    is_harmless = (
+        proposal.values.get("files.complete_when", site.layout.loaded.settings.files.complete_when) == _UNKNOWN
+    )
+    holds_bundles = any(holds_marked_bundles(site, folder) for folder in unmarked[:_MOST_FOLDERS])
+    safest = "senders" if holds_bundles else "folders" if is_harmless else _UNKNOWN
+    proposal.ask(
+        Question("subfolders", f"What are the folders in incoming, such as {unmarked[0].path}?", options, safest)
+    )
 
 
-def _ask_about_markers(proposal: Proposal, groups: list[Group]) -> None:
+def _ask_about_markers(proposal: Proposal, groups: list[Group], is_ours: bool) -> None:
+    """`is_ours` says that incoming is no guess, so that its files wait for markers as things stand."""
     loose = {
         found.payload.path.lower(): found.payload
         for found in groups
@@ -156,24 +195,24 @@ def _ask_about_markers(proposal: Proposal, groups: list[Group]) -> None:
     for path, entry in loose.items():
         stem, ending = os.path.splitext(path)
         beside = stem in loose or (stems[stem] > 1 and entry.size == 0)
-        if ending and ((beside and entry.size <= _TINY) or ending == ".complete"):
+        if ending[1:].isalpha() and ((beside and entry.size <= _TINY) or ending == ".complete"):
             endings[ending] += 1
     for ending, _ in endings.most_common(3):
         options = (
             Option("ready", "The file beside it is ready to be processed", {"files.markers": [f"*{ending}"]}),
-            Option("finished", "It records finished work; ignore it", {"files.ignore": [f"*{ending}"]}),
+            Option("finished", "It records finished work", {"files.finished": [f"*{ending}"]}),
             Option("payload", "It is a payload like any other"),
+            _dont_know(),
         )
         proposal.ask(Question(ending.lstrip("."), f"What does a file ending in {ending} mean here?", options))
-    waiting_on_endings = any(ending.lstrip(".") not in proposal.answers for ending, _ in endings.most_common(3))
-    if loose and not (
-        any(found.marker for found in groups) or "files.markers" in proposal.values or waiting_on_endings
-    ):
-        options = (
-            Option("marked", "They write a marker, which the worker deletes"),
-            Option("renamed", "They rename a finished file into place", {"files.complete_when": "renamed"}),
-            Option("unknown", "They write straight to the final name", {"files.complete_when": "unknown"}),
-        )
-        proposal.ask(
-            Question("completion", "No file here has a marker. How do senders show that one is complete?", options)
-        )
+    if any(found.marker for found in groups) or "files.markers" in proposal.values or (is_ours and not loose):
+        return
+    in_place = {"files.complete_when": _UNKNOWN}
+    habits = (
+        Option("marked", "They write a marker, which the worker deletes", {"files.complete_when": "marked"}),
+        *([Option("undecided", "Leave it as it is: files wait for a marker")] if is_ours else []),
+        Option("renamed", "They rename a finished file into place", {"files.complete_when": "renamed"}),
+        _dont_know("They write straight to the final name, or I don't know", in_place),
+    )
+    text = "No file here has a marker. How do senders show that one is complete?"
+    proposal.ask(Question("completion", text, habits, safest="undecided" if is_ours else _UNKNOWN))

@@ -92,7 +92,7 @@ class Menus(QObject):
         menu.addSeparator()
         add(self.tr("&Settings…"), "", SiteView.edit_settings, bool)
         add(self.tr("&Expected arrivals…"), "", SiteView.edit_arrivals)
-        add(self.tr("&Approve its database…"), "", SiteView.approve, lambda view: view.requests)
+        add(self.tr("&Approve what it names…"), "", SiteView.approve, lambda view: view.requests)
         add(
             self.tr("Chec&k the share…"),
             "",

@@ -5,7 +5,7 @@ from functools import partial
 from operator import attrgetter
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QCheckBox, QComboBox, QSplitter, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QScrollArea, QSplitter, QWidget
 
 from handoff_gui.core import HandoffError, Site
 from handoff_gui.monitor.live import Picture
@@ -14,6 +14,7 @@ from handoff_gui.monitor.setup import (
     Proposal,
     SettingsFile,
     load_settings,
+    make_incoming,
     preview_settings,
     propose,
     save_settings,
@@ -64,6 +65,10 @@ class SavingDialog(Dialog):
     def text(self) -> str:
         raise NotImplementedError
 
+    def write(self, text: str, seen: SettingsFile, locally: bool) -> str:
+        """Off the window's thread."""
+        return save_settings(self.site, text, seen, locally)
+
     def complain(self, error: HandoffError) -> None:
         self.verdict.setText(str(error))
 
@@ -84,7 +89,7 @@ class SavingDialog(Dialog):
 
         assert self.seen
         try:
-            work = partial(save_settings, self.site, self.text(), self.seen, self.locally.isChecked())
+            work = partial(self.write, self.text(), self.seen, self.locally.isChecked())
         except HandoffError as error:
             self.complain(error)
         else:
@@ -103,15 +108,19 @@ class SettingsDialog(SavingDialog):
         self._proposed: dict[str, object] = {}
         self._unmerged: Proposal | None = None
         self.questions: dict[str, QComboBox] = {}
-        self._question_rows = QVBoxLayout()
+        self._asked = QScrollArea(widgetResizable=True)
+        self._asked.setWidget(page := QWidget())
+        self._asked.hide()
+        self._question_rows = QFormLayout(page)
+        self._question_rows.setRowWrapPolicy(QFormLayout.RowWrapPolicy.WrapLongRows)
+        self._makes_incoming = False
         self._answers: dict[str, str] = {}
-        self._open_questions = 0
         self._previews, self._proposals = Latest(self), Latest(self)
         self._typing = QTimer(self, singleShot=True, interval=300)
         self._typing.timeout.connect(self._preview)
         self.editor.textChanged.connect(self._edited)
         left = QWidget()
-        column(left, self._question_rows, self.editor, margin=0)
+        column(left, self._asked, self.editor, margin=0).setStretchFactor(self._asked, 2)
         halves = QSplitter(Qt.Orientation.Horizontal)
         halves.addWidget(left)
         halves.addWidget(self.preview)
@@ -127,26 +136,26 @@ class SettingsDialog(SavingDialog):
         self.editor.setPlaceholderText(self.tr("No settings: the defaults apply."))
         self.editor.setEnabled(True)
         self.editor.setFocus()
-        if seen.content is None:
-            self._propose()
-        else:
-            self.editor.setPlainText(seen.text)
-            self._preview()
+        self.editor.setPlainText(seen.text)
+        self._propose()
 
     def _propose(self) -> None:
-        self._proposals.submit(partial(propose, self.site, dict(self._answers)), self._show_proposal, self.complain)
+        self._proposals.submit(
+            partial(propose, self.site, dict(self._answers)), self._show_proposal, lambda _: self._preview()
+        )
 
     def _show_proposal(self, proposal: Proposal) -> None:
         for question in proposal.questions:
             if question.name not in self.questions:
-                box = self.questions[question.name] = QComboBox(placeholderText=self.tr("Choose…"))
+                box = self.questions[question.name] = QComboBox()
                 box.setAccessibleName(question.text)
                 for option in question.options:
                     box.addItem(option.meaning, option.name)
+                box.setCurrentIndex(box.findData(question.safest))
                 box.currentIndexChanged.connect(partial(self._answer, question.name))
-                self._question_rows.addWidget(label(question.text, wrap=True))
-                self._question_rows.addWidget(box)
-        self._open_questions, self._unmerged = len(proposal.open_questions), None
+                self._question_rows.addRow(label(question.text, wrap=not question.is_optional), box)
+                self._asked.show()
+        self._makes_incoming, self._unmerged = proposal.makes_incoming, None
         try:
             self.editor.setPlainText(with_proposal(self.text(), proposal.values, self._proposed))
         except HandoffError as error:
@@ -180,6 +189,9 @@ class SettingsDialog(SavingDialog):
         self.preview.show_rows(items, ShownStatus(Picture(status), status, frozen=True))
         counts = ", ".join(f"{stage} {count:,}" for stage, count in status.counts.items())
         verdict = self.tr("With these settings: {counts}.").format(counts=counts)
-        if self._open_questions:
-            verdict += self.tr(" Answer the questions above to save.")
-        self.allow_saving(verdict, not self._open_questions)
+        self.allow_saving(verdict)
+
+    def write(self, text: str, seen: SettingsFile, locally: bool) -> str:
+        if self._makes_incoming:
+            make_incoming(self.site)
+        return super().write(text, seen, locally)

@@ -35,6 +35,8 @@ def _advice(shown: ShownStatus, cause: Cause) -> Cell:
 
 
 def _button(shown: ShownStatus, cause: Cause) -> Cell:
+    if cause.lead.is_for_set_up:
+        return Cell(translate("ui", "Set up…"), translate("ui", "Say what the folders and files here mean"))
     if not cause.lead.action:
         return Cell("")
     kind = ACTIONS[cause.lead.action]

@@ -6,7 +6,7 @@ from operator import attrgetter
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView, QSplitter, QToolButton, QWidget
 
-from handoff_gui.monitor.looking import Stage
+from handoff_gui.monitor.looking import Stage, not_read_in_words
 from handoff_gui.ui.common.preferences import Preferences
 from handoff_gui.ui.common.widgets import Card, Line, column, row
 from handoff_gui.ui.tables.columns import activity_columns, lease_columns, stage_columns
@@ -46,10 +46,11 @@ class Panes(QWidget):
         self.leases.setItemDelegateForColumn(4, BarDelegate(self.leases))
         self.activity = Table(self.tr("Activity"), activity_columns(), attrgetter("path"))
         self.contact = Line("quiet", Qt.AlignmentFlag.AlignRight)
+        self.not_read = Line("quiet")
         self.show_all = QToolButton()
         self.show_all.setText(self.tr("Show everything (Esc)"))
         self.show_all.hide()
-        self._top = Card(self.attention, beside=row(self.show_all, self.contact))
+        self._top = Card(self.attention, beside=row(self.show_all, self.not_read, self.contact))
         alone = [Card(self.stages[stage]) for stage in (Stage.INCOMING, Stage.PROCESSING, Stage.ARCHIVE)]
         middle = [*alone, Card(self.stages[Stage.ERROR], self.stages[Stage.QUARANTINE])]
         bottom = [Card(self.leases, self.activity), details, Card(self.flow)]
@@ -98,6 +99,8 @@ class Panes(QWidget):
         self.activity.placeholder = self.tr("Changes and everyone's actions will appear here.")
         self.flow.show_flow(arranged.flow, shown)
         self.show_all.setVisible(arranged.is_filtered)
+        not_read = not_read_in_words(shown.snapshot)
+        self.not_read.say(not_read and self.tr("Not read: {names}").format(names=not_read))
         job = shown.snapshot.settings.job
         runs = job.run_window and self.tr("runs {window} {zone}").format(window=job.run_window, zone=job.time_zone)
         self.contact.say(

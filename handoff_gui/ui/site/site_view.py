@@ -10,8 +10,17 @@ from PySide6.QtWidgets import QWidget
 from handoff_gui.core import BadInput, HandoffError, NotASite, Site
 from handoff_gui.monitor.actions import Action, acknowledge
 from handoff_gui.monitor.live import LiveSite
-from handoff_gui.monitor.looking import Cause, claims_of
-from handoff_gui.monitor.setup import Proposal, Request, grant, proposal_if_unset, unapproved
+from handoff_gui.monitor.looking import Cause, Code, claims_of, guess_in_words
+from handoff_gui.monitor.setup import (
+    Proposal,
+    Request,
+    SettingsFile,
+    grant,
+    proposal_if_unset,
+    save_settings,
+    unapproved,
+    with_proposal,
+)
 from handoff_gui.ui.common.banner import Banner
 from handoff_gui.ui.common.shown_status import ShownStatus
 from handoff_gui.ui.common.tasks import Latest, in_background, post
@@ -56,7 +65,7 @@ class SiteView(QWidget):
         self._has_proposed = False
         self.requests: Sequence[Request] = ()
         """What the site asks this machine to approve."""
-        self._ledger_problems: list[str] = []
+        self._unreadable = [""]
         self._request_search = Latest(self)
         self.selection = Selection(self.panes)
         self.selection.cause_chosen.connect(self._filter_by_cause)
@@ -132,11 +141,10 @@ class SiteView(QWidget):
             self._offer_settings()
 
     def _find_requests(self, shown: ShownStatus) -> None:
-        """Whatever is not approved shows as a problem of the ledger, so only a change of those needs a new look."""
-        ledger = shown.snapshot.settings.folders.ledger
-        problems = [problem.evidence[ledger] for problem in shown.status.problems if ledger in problem.evidence]
-        if problems != self._ledger_problems:
-            self._ledger_problems = problems
+        """Whatever is not approved shows as unreadable, so only a change of that needs a new look."""
+        problems = [trouble.message for trouble in shown.snapshot.troubles] + [shown.snapshot.pending_move]
+        if problems != self._unreadable:
+            self._unreadable = problems
             self._request_search.submit(
                 partial(unapproved, self.site), self._show_requests, lambda _: self._show_requests(())
             )
@@ -181,13 +189,13 @@ class SiteView(QWidget):
                 "critical", words.format(when=ago(time.monotonic() - shown.picture.scanned_at), error=self.outage)
             )
         elif self.requests and not unusable:
-            words = self.tr("This site names a database that you have not approved on this machine.")
+            words = self.tr(
+                "This site names a database or an outside folder that you have not approved on this machine."
+            )
             self.notice.tell("critical", words, [(self.tr("Approve…"), self.approve)])
         else:
             self.notice.hide()
         self.panes.attention.setProperty("mayAct", not self.why_not_act())
-        if isinstance(self.outage, NotASite):
-            self._offer_settings()
 
     def freshness(self) -> str:
         if not (shown := self.shown):
@@ -228,7 +236,9 @@ class SiteView(QWidget):
         self.panes.attention.chosen.emit()
         if cause.lead.action and [chosen.key for chosen in self.panes.attention.selected()] == [cause.key]:
             self.act(cause.lead.action)
-        elif self.shown and self.shown.snapshot.settings.folders.ledger in cause.paths:
+        elif cause.lead.is_for_set_up:
+            self.edit_settings()
+        elif cause.lead.code is Code.UNREACHABLE:
             self.approve()
 
     def acknowledge(self) -> None:
@@ -266,10 +276,17 @@ class SiteView(QWidget):
             in_background(self, partial(proposal_if_unset, self.site), self._show_proposal, lambda _: None)
 
     def _show_proposal(self, proposal: Proposal | None) -> None:
-        if not proposal or not (proposal.values or proposal.questions):
+        if not (proposal and self.shown and self.remark.isHidden() and (proposal.values or proposal.open_questions)):
             return
-        if isinstance(self.outage, NotASite) and proposal.values:
-            self.edit_settings()
-        elif self.shown and self.remark.isHidden():
-            words = self.tr("This folder has conventions of its own, and may be misread until they are set.")
-            self.remark.tell("warning", words, [(self.tr("Review settings…"), self.edit_settings)])
+        offers: list[tuple[str, Callable[[], object]]] = [(self.tr("Review settings…"), self.edit_settings)]
+        words = self.tr("This folder has conventions of its own, and may be misread until they are set.")
+        if guess := guess_in_words(self.shown.snapshot):
+            words = self.tr("These folders are a guess: {guess}.").format(guess=guess)
+            if "folders.incoming" in proposal.values or not self.shown.snapshot.must_be_confirmed:
+                offers.insert(0, (self.tr("Confirm"), partial(self._confirm, proposal)))
+        self.remark.tell("warning", words, offers)
+
+    def _confirm(self, proposal: Proposal) -> None:
+        locally = bool(self.why_read_only())
+        work = partial(save_settings, self.site, with_proposal("", proposal.values), SettingsFile(None), locally)
+        in_background(self, work, self._settings_saved, self.report_error)

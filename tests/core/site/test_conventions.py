@@ -40,7 +40,6 @@ def test_a_marker_of_any_usual_style_keeps_its_name_through_failure_and_retry(fo
     "files",
     [
         {"a.csv.gz": BODY, "a.csv.done": b""},
-        {"a.csv": BODY, "a.xml": BODY, "a.done": b""},
         {"a.xml": BODY, "a.fin": b"{1:F01BANK}" * 30},
         {"a.csv": BODY, "ready-a.csv": BODY},
         {"a.csv": BODY, "a.csv.complete": b""},

@@ -1,0 +1,73 @@
+"""The one table of what a folder's name says about it."""
+
+import re
+import unicodedata
+
+from .paths import Stage
+
+_WORDS = {
+    Stage.INCOMING: "incoming inbox in input inputs inbound indir drop dropoff dropzone upload uploads import "
+    "imports new pending queue queued todo toprocess toimport unprocessed pickup receive received source src "
+    "hotfolder watch eingang posteingang entree entrant entrada entrante ingresso inkomend invoer wejscie входящие вход "
+    "受信 入力 受付 输入 收件 待处理 الوارد وارد",
+    Stage.PROCESSING: "processing process work working inprogress inprocess inwork wip busy running inflight sending "
+    "verarbeitung inarbeit inbearbeitung encours traitement procesando enproceso processando elaborazione обработка "
+    "処理中 作業中 作業 处理中 المعالجة قيدالمعالجة",
+    Stage.ARCHIVE: "archive archives archived arch done processed complete completed success successful succeeded "
+    "finished ok backup backups bak sent imported loaded history old camel archiv erledigt verarbeitet fertig traite "
+    "traites termine archivo archivados procesado procesados processados arquivo archivio elaborati archief verwerkt "
+    "архив обработано 完了 処理済 処理済み 保管 归档 已处理 完成 الأرشيف أرشيف",
+    Stage.ERROR: "error errors errored err failed fail failure failures fault faulted faults reject rejects "
+    "rejected bad badmail invalid exception exceptions poison deadletter dlq suspended nok ko fehler "
+    "fehlerhaft erreur erreurs rejet rejets echec errores erro erros errori rechazados scarti fout fouten bledy "
+    "ошибки ошибка エラー 失敗 错误 失败 الأخطاء أخطاء خطأ",
+}
+_OUTPUTS = "out outbox output outputs outbound outgoing export exports ausgang sortie salida saida 送信 出力"
+_TOOLS = "log logs bin scripts tools config conf etc doc docs templates samples examples reports"
+_FILLERS = r"(?:files?|folder|dir|directory|data|messages|items|docs|dateien)$"
+_DATE = re.compile(r"(?:[a-z_]+=)?(?:19|20)\d\d(?:[-_.]?(?:W?\d\d)){0,2}(?:[-_T]?\d{2,6})?", re.IGNORECASE)
+_PART_OF_A_DATE = re.compile(r"(?:[a-z_]+=)?\d{1,2}(?:[-_.]?\d\d)?", re.IGNORECASE)
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalpha, unicodedata.normalize("NFKD", text).lower()))
+
+
+_ROLES = {_letters(word): stage for stage, words in _WORDS.items() for word in words.split()}
+_OUTPUT_WORDS = {_letters(word) for word in _OUTPUTS.split()}
+
+
+def _words_of(name: str) -> list[str]:
+    return [_letters(word) for word in re.split(r"[\W\d_]+|(?<=[a-z])(?=[A-Z])", name) if word]
+
+
+def plain_role(name: str) -> Stage | None:
+    """For a name that is one of the words, give or take a number, dots and underscores."""
+    if re.search(r"\d{3}", name):  # `backup_20270104` is a delivery
+        return None
+    letters = _letters(name)
+    return _ROLES.get(letters) or _ROLES.get(re.sub(_FILLERS, "", letters))
+
+
+def likely_role(name: str) -> Stage | None:
+    """Also for a name such as `orders_in` or `import_failed`, where the later stage counts."""
+    words = _words_of(name)
+    if role := plain_role(name):
+        return role
+    if not words or _OUTPUT_WORDS.intersection(words) or "not" in words:
+        return None
+    roles = {_ROLES.get(words[0]), _ROLES.get(words[-1])}
+    return next((stage for stage in reversed(Stage) if stage in roles), None)
+
+
+def is_never_input(name: str) -> bool:
+    """Whether its files are expected to be no work for this site, whatever they are called."""
+    return bool(_OUTPUT_WORDS.intersection(_words_of(name))) or _letters(name) in _TOOLS.split()
+
+
+def is_date_path(path: str) -> bool:
+    """Whether its last name is a date, or a part of one beneath a year, as in `2027/01/04`."""
+    names = path.split("/")
+    while len(names) > 1 and _PART_OF_A_DATE.fullmatch(names[-1]) and not _DATE.fullmatch(names[-1]):
+        names.pop()
+    return _DATE.fullmatch(names[-1]) is not None

@@ -1,0 +1,174 @@
+"""Guess the stages that the settings do not name, from the names of the folders that are there."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import islice
+
+from msgspec import Struct
+
+from handoff_gui.core.errors import Denied, InUse, Missing, Unreadable
+from handoff_gui.core.files.disk import Disk
+from handoff_gui.core.files.entry import Entry, Kind, join
+
+from .appended_times import without_appended_time
+from .conventions import FOLDER_MARKERS, Conventions
+from .folder_names import likely_role, plain_role
+from .paths import ABOUT, OWN_FOLDER, Paths, Stage, matches_any
+from .settings import FILE_NAME, Folders
+
+_SAMPLED_ENTRIES = 3000
+_SAMPLED_FOLDERS = 8
+_CHILDREN_ASKED = 30
+
+
+class Guess(Struct, frozen=True):
+    folders: Mapping[Stage, tuple[str, ...]] = {}
+    shows_markers: bool = True
+    """Only looked for where incoming is a guess."""
+
+
+def sample(disk: Disk, root: str, details: bool = False) -> Iterator[Entry]:
+    """The beginnings of the listings of a folder and of a few beneath it, the newest first."""
+    pending = [root]
+    for _ in range(_SAMPLED_FOLDERS):
+        if not pending:
+            return
+        entries = _beginning(disk, pending.pop(), details)
+        yield from entries
+        inside = (entry.path for entry in entries if entry.kind is Kind.FOLDER and entry.name != OWN_FOLDER)
+        pending += sorted(inside)[-_SAMPLED_FOLDERS // 2 :]
+
+
+def _beginning(disk: Disk, folder: str, details: bool = False) -> list[Entry]:
+    with suppress(Missing, Denied, InUse, Unreadable):
+        return disk.scan(folder, lambda found: list(islice(found, _SAMPLED_ENTRIES)), details)
+    return []
+
+
+def shows_markers(disk: Disk, conventions: Conventions, roots: Iterable[str]) -> bool:
+    for root in roots:
+        for entry in sample(disk, root):
+            bare = without_appended_time(entry.name)
+            if bare.lower() in FOLDER_MARKERS:
+                return True
+            # Only its size tells some markers from a payload.
+            found = disk.stat(entry.path) if conventions.marked_name(entry, bare) else None
+            if found and (marked := conventions.marked_name(found, bare)) and marked[1]:
+                return True
+    return False
+
+
+def sites_beneath(disk: Disk, folders: Sequence[Entry]) -> list[str]:
+    """Those of the folders that have settings, our records or stages of their own."""
+
+    def is_site(folder: Entry) -> bool:
+        return any(
+            entry.name.lower() in (FILE_NAME, OWN_FOLDER) or (entry.kind is Kind.FOLDER and plain_role(entry.name))
+            for entry in _beginning(disk, folder.path)
+        )
+
+    others = [folder for folder in folders if not (folder.name.startswith(".") or plain_role(folder.name))]
+    return [folder.path for folder in others[:_CHILDREN_ASKED] if is_site(folder)]
+
+
+class Recognition:
+    """`found` holds the folders of each role that are there. Only a role with none, and no setting, is guessed."""
+
+    def __init__(
+        self, disk: Disk, folders: Folders, conventions: Conventions, found: Mapping[str, Sequence[Entry]]
+    ) -> None:
+        self._disk, self._conventions, self._found = disk, conventions, found
+        self._paths = Paths(folders)
+        self._ignored = folders.ignore
+        self._open = [
+            stage
+            for stage in Stage
+            if stage is not Stage.QUARANTINE and not found[stage] and getattr(folders, stage) == stage
+        ]
+        self._guessed: dict[Stage, tuple[str, ...]] = {}
+
+    def guess(self, root: Sequence[Entry]) -> Guess:
+        if not self._open:
+            return Guess()
+        candidates = self._candidates(root)
+        self._take((entry, likely_role(entry.name)) for entry in candidates)
+        self._drop_parents_of_sites()
+        if Stage.INCOMING in self._open and Stage.INCOMING not in self._guessed and self._is_incoming(root, candidates):
+            self._guessed[Stage.INCOMING] = ("",)
+        if set(self._open) - {Stage.INCOMING, *self._guessed}:
+            nested = [entry for folder in self._roots(Stage.INCOMING) if folder for entry in self._subfolders(folder)]
+            roles = ((entry, plain_role(entry.name)) for entry in self._candidates(nested))
+            self._take(
+                (entry, role)
+                for entry, role in roles
+                if role and role is not Stage.INCOMING and not self._is_bundle(entry)
+            )
+        if Stage.INCOMING not in self._guessed:
+            return Guess(self._guessed)
+        roots = [root for stage in Stage for root in self._roots(stage)]
+        return Guess(self._guessed, shows_markers(self._disk, self._conventions, roots))
+
+    def _roots(self, stage: Stage) -> Sequence[str]:
+        return self._guessed.get(stage) or [entry.path for entry in self._found[stage] if entry.kind is Kind.FOLDER]
+
+    def _candidates(self, entries: Iterable[Entry]) -> list[Entry]:
+        return [
+            entry
+            for entry in entries
+            if entry.kind is Kind.FOLDER
+            and not (self._conventions.is_clutter(entry.name) or self._conventions.is_lock(entry))
+            and not (self._paths.leads_to_a_role(entry.path) or matches_any(entry.path, self._ignored))
+        ]
+
+    def _take(self, roles: Iterable[tuple[Entry, Stage | None]]) -> None:
+        unfilled = set(self._open) - set(self._guessed)
+        named = sorted(((entry.path, role) for entry, role in roles if role in unfilled), key=lambda each: each[0])
+        for stage in unfilled:
+            paths = [path for path, role in named if role is stage]
+            # The plainest name first, since that is where a repair puts things.
+            if paths := sorted(paths, key=lambda path: not plain_role(path.rpartition("/")[2])):
+                self._guessed[stage] = tuple(paths)
+
+    def _subfolders(self, folder: str) -> list[Entry]:
+        with suppress(Missing, Denied, InUse, Unreadable):
+            return self._disk.subfolders(folder)
+        return []
+
+    def _drop_parents_of_sites(self) -> None:
+        named = self._guessed.pop(Stage.INCOMING, ())
+        if kept := tuple(path for path in named if not sites_beneath(self._disk, self._subfolders(path))):
+            self._guessed[Stage.INCOMING] = kept
+
+    def _is_bundle(self, folder: Entry) -> bool:
+        is_marked = any(entry.name.lower() in FOLDER_MARKERS for entry in _beginning(self._disk, folder.path))
+        return is_marked or self._disk.stat(join(folder.folder, self._conventions.marker_for(folder.name))) is not None
+
+    def _is_incoming(self, root: Sequence[Entry], folders: Sequence[Entry]) -> bool:
+        """Whether the site's own folder is where the files arrive."""
+        conventions, stages = self._conventions, [path for stage in Stage for path in self._roots(stage)]
+        is_hidden = any(path.startswith(".") for path in stages)  # as a program hides them among its input
+        kinds = {
+            _kind_of(entry.name)
+            for entry in root
+            if entry.kind is Kind.FILE
+            and not (
+                conventions.is_clutter(entry.name) or conventions.is_lock(entry) or entry.name.lower() == FILE_NAME
+            )
+        }
+        if not (is_hidden or kinds) or self._disk.stat(f"{OWN_FOLDER}/{ABOUT}"):
+            return False
+        if sites_beneath(self._disk, folders) or (not stages and holds_locks(self._disk, root, self._found)):
+            return False
+        known = {_kind_of(each.name) for path in stages for each in sample(self._disk, path) if each.kind is Kind.FILE}
+        return is_hidden or not known or not known.isdisjoint(kinds)
+
+
+def _kind_of(name: str) -> str:
+    """Its first extension, which a state or a time after it leaves alone."""
+    return "".join(without_appended_time(name).lower().split(".")[1:2])
+
+
+def holds_locks(disk: Disk, root: Iterable[Entry], found: Mapping[str, Sequence[Entry]]) -> bool:
+    if found["leases"] or any(entry.name.lower().endswith(".lock.json") for entry in root):
+        return True
+    return disk.stat(f"{OWN_FOLDER}/leases") is not None

@@ -3,6 +3,8 @@ import sys
 
 sys.path.insert(0, SPECPATH)
 
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules
+
 from branding import version_details, write_icon
 from layout import FOLDER, ICON, NOTICES, ONE_FILE, PACKAGING, PROJECT, RESOURCES, TIME_ZONES
 from notices import distributions_of, write_notices
@@ -18,13 +20,16 @@ modules = [
 if gone := {name for name in UNUSED_MODULES if name.startswith("handoff_gui.")} - set(modules):
     sys.exit(f"trimming.py names modules that do not exist: {', '.join(sorted(gone))}")
 resources = [(str(source), "handoff_gui/_resources") for source in (RESOURCES, PROJECT / "docs" / "runbook.md")]
+# Its compiled part hides its imports from the analysis.
+compiled = collect_submodules("chardet")
+language_models = collect_data_files("chardet", includes=["**/*.bin"])
 
 zip_time_zones()
 found = Analysis(
     [str(PACKAGING / "programs" / name) for name in ("windowed.py", "console.py")],
     pathex=[str(PROJECT)],
-    hiddenimports=[*(set(modules) - set(UNUSED_MODULES)), "sqlite3", "psycopg", "psycopg_binary._psycopg", "psycopg_binary.pq"],
-    datas=[*resources, (str(TIME_ZONES), ".")],
+    hiddenimports=[*(set(modules) - set(UNUSED_MODULES)), "sqlite3", "psycopg", "psycopg_binary._psycopg", "psycopg_binary.pq", *compiled],
+    datas=[*resources, *language_models, (str(TIME_ZONES), ".")],
     excludes=[*UNUSED_MODULES, "tzdata"],
     # As plain files, which the LGPL lets a user replace.
     module_collection_mode={"psycopg": "pyc", "psycopg_binary": "pyc", "PySide6": "pyc", "shiboken6": "pyc"},

@@ -31,6 +31,7 @@ def _resources() -> str:
 def _libraries() -> str:
     from zoneinfo import ZoneInfo
 
+    import chardet
     import cronsim
     import humanize
     import jinja2
@@ -38,13 +39,15 @@ def _libraries() -> str:
     import tomlkit
     from watchdog.observers import Observer
 
+    report = "エラー: 取引先コードが見つかりません。ファイルを確認してください。"
+    assert report.encode("cp932").decode(chardet.detect(report.encode("cp932"))["encoding"]) == report
     assert next(cronsim.CronSim("0 2 * * *", datetime(2027, 1, 1, tzinfo=ZoneInfo("Asia/Tokyo")))).hour == 2
     assert humanize.naturaldelta(840) == "14 minutes"
     assert jinja2.Template("{{ '<'|e }}").render() == "&lt;"
     assert tenacity.Retrying()(lambda: True)
     assert tomlkit.parse("a = 1")["a"] == 1
     assert Observer.__name__ == "WindowsApiObserver"  # it falls back to polling without a word
-    return "schedules, time zones, templates, settings and watching"
+    return "encodings, schedules, time zones, templates, settings and watching"
 
 
 def _sqlite() -> str:

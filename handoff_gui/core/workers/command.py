@@ -50,7 +50,7 @@ class CommandHandler:
                     shutil.copyfileobj(output, self._echo)
                     self._echo.flush()
             if ending.code or ending.asked_to_stop:
-                raise self._error(ending, tail_of(output, length))
+                raise self._error(ending, tail_of(output, length) if length else "")
         finally:
             self._put_away(output, is_unused=length == 0)
 

@@ -112,10 +112,21 @@ class Expected(Section, frozen=True):
     early_minutes: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
 
     def __post_init__(self) -> None:
-        if re.search(r"[/\\]|^\s|\s$|^\^|\$$|%[YymdH]|\{", self.pattern):
-            raise ValueError(
-                f"`pattern` is a file's name with * and ?, such as 'orders-*.csv'. {self.pattern!r} would never match"
-            )
+        slips = {
+            r"^\^|\$$|\\[.dw]|\]\+|\|": "it is no regular expression",
+            r"[/\\]": "it takes no folder",
+            r"%[YymdH]|\{[^*?]*\}|[<>]|(?i:yy[-_.]?mm|mm[-_.]?dd|dd[-_.]?mm[-_.]?yy)": "write * for what changes",
+            r"\.\w+\s*[,;]": "give each pattern an [[expect]] of its own",
+            r"^[\s'\"]|[\s\"]$|[\0-\x1f]": "it has a stray space, quote or control character",
+            r"\[[^\]]*$": "a [ is not closed",
+            r"(?i)\.done$": "name the file, not its marker",
+        }
+        for slip, why in slips.items():
+            if re.search(slip, self.pattern):
+                raise ValueError(
+                    "`pattern` is a file's name with * and ?, such as 'orders-*.csv'. "
+                    f"{self.pattern!r} would never match: {why}"
+                )
         schedule.deadlines_around(self.schedule, self.time_zone, 1.8e9)
 
 

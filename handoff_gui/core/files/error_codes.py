@@ -43,4 +43,6 @@ _SUCCESS = r"\D*0+|.*(?:http|status).*\D[123]\d\d"
 def error_codes(line: str) -> list[str]:
     """Each with its label, as it is written."""
     found = re.findall(ERROR_CODE, line, FLAGS) if re.search(r"\d", line) else []
-    return [code for code in found if not re.fullmatch(_SUCCESS, code, FLAGS)]
+    return [
+        code + ")" * (code.count("(") - code.count(")")) for code in found if not re.fullmatch(_SUCCESS, code, FLAGS)
+    ]

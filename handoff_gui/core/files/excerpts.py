@@ -20,11 +20,11 @@ _LONGEST_LABEL, _LONGEST_LINE, _LAST_LINES, _NEARBY = 300, 2000, 200, 8
 _COMPLAINT = re.compile(r"error|exception|fail|fatal|denied|cannot|refused")
 _may_complain = re.compile(rf"{_COMPLAINT.pattern}|err|severe|crit|ftl|panic|ora-|sqlstate|msg \d").search
 _STACK_FRAME = re.compile(r"\s+(at |File |\+ |\.\.\. |raise )|\+ |At .*char:|ORA-06512")
-_HEADING = re.compile(r".*:|Msg \d+, Level \d+.*")
+_HEADING = re.compile(r".*:|Msg \d+, Level \d+.*|[\w.]+\[\d+\]")  # the last is .NET's console logger
 _EXIT = re.compile(r"exit|return|rc\b", re.IGNORECASE)
 _NAME = "\0"
 _PARTS = (
-    rf"""(?:[a-z]:\\|\\\\|(?<!\w)/+[^\s'"/{_NAME}]+/)[^\s'"{_NAME}]*{_NAME}?"""  # paths
+    rf"""(?:[a-z]:\\|\\\\|(?<!\w)/+[^\s'"/{_NAME}]+/)[^\s'"{_NAME}]*(?:{_NAME}[\w./\\-]*)*"""  # paths
     r"|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
     rf"|\b{TIME}"
     r"|(?P<byte>(?:\\x[0-9a-f]{2})+)"  # what could not be decoded is all that tells such reports apart

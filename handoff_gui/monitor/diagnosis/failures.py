@@ -3,6 +3,7 @@
 from handoff_gui.core.bundles.item import Item
 from handoff_gui.core.codes import Code
 from handoff_gui.core.files.excerpts import signature
+from handoff_gui.core.files.log_lines import message_of
 from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.stages.stage_items import StageItems
 from handoff_gui.monitor.scan.snapshot import Snapshot
@@ -15,7 +16,7 @@ NO_CAUSE = "no cause was recorded"
 
 
 def cause_of(item: Item) -> str:
-    return item.failure.cause if item.failure else item.fault.evidence if item.fault else NO_CAUSE
+    return message_of(item.failure.cause) if item.failure else item.fault.evidence if item.fault else NO_CAUSE
 
 
 def check_failures(snapshot: Snapshot, found: Findings) -> None:
@@ -26,6 +27,11 @@ def check_failures(snapshot: Snapshot, found: Findings) -> None:
             sentence = f"{item.path} has a marker but no payload"
             found.add(Code.MISSING_PAYLOAD, item.path, sentence)
     found.include(items.remembered(_failures, split))
+
+
+def _signature(why: str, item: Item) -> str:
+    """Another program's report may give the name from before it added a state or a time."""
+    return signature(why.replace(item.name, item.arrival_name), item.arrival_name)
 
 
 def _no_longer_fits(item: Item) -> bool:
@@ -54,7 +60,7 @@ def _failures(items: StageItems, split: set[str]) -> Findings:
                 f"bundles failed, and their handlers {did} them: {why}",
                 Action.QUARANTINE,
             )
-            cause = f"failed:{did}:{signature(why, item.name)}"
+            cause = f"failed:{did}:{_signature(why, item)}"
         elif PROBLEMS[code].is_fault:
             several, action, cause = PROBLEMS[code].several, Action.QUARANTINE, code
         elif code is Code.KEY_CONFLICT:
@@ -64,7 +70,7 @@ def _failures(items: StageItems, split: set[str]) -> Findings:
             cause = "error:temp"
         else:
             code, several, action = Code.FAILED, f"bundles failed: {why}", Action.RETRY
-            cause = f"failed:{signature(why, item.name)}"
+            cause = f"failed:{_signature(why, item)}"
         if code is not Code.FAILED:
             cause = f"error:{cause}"
             found.add(code, item.path, sentence, several=several, action=action, cause=cause)

@@ -9,22 +9,35 @@ from itertools import takewhile
 from handoff_gui.core.bundles.item import Item
 from handoff_gui.core.codes import Code
 from handoff_gui.core.files.entry import arrival
+from handoff_gui.core.site.appended_times import without_appended_time
 from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.site.schedule import deadlines_around, read_zone
 from handoff_gui.core.site.settings import Expected
-from handoff_gui.monitor.scan.archive import ArchiveView
+from handoff_gui.monitor.scan.archive import Archived, ArchiveView
 from handoff_gui.monitor.scan.snapshot import Snapshot
 from handoff_gui.monitor.words import duration
 
 from .problems import Findings
+from .states import is_waiting
 
 
 def arrival_time(item: Item) -> float:
-    return arrival(item.payload, item.marker) if item.marker else item.touched
+    """No move changes it, so a retry, a claim or the archiving of an old file is no new delivery."""
+    return arrival(item.payload, item.marker) if item.marker else min(item.written or item.touched, item.touched)
+
+
+def names_of(row: Item | Archived) -> set[str]:
+    """What its sender may have called it. A date after its extension may be the sender's, or another program's."""
+    return {row.name, row.arrival_name, without_appended_time(row.arrival_name)}
+
+
+def name_pattern(row: Item | Archived) -> str:
+    """What the deliveries of one series have in common."""
+    return re.sub(r"\d+", "#", without_appended_time(row.arrival_name).lower())
 
 
 def check_arrivals(snapshot: Snapshot, archive: ArchiveView, found: Findings) -> None:
-    now = snapshot.now
+    now, unseen = snapshot.now, _blind_spot(snapshot, archive)
     for expected in snapshot.settings.expect:
         before, last, coming = deadlines_around(expected.schedule, expected.time_zone, now)
         last_opens, coming_opens = _opens(expected, before, last), _opens(expected, last, coming)
@@ -33,10 +46,10 @@ def check_arrivals(snapshot: Snapshot, archive: ArchiveView, found: Findings) ->
         early = sum(time >= coming_opens for time in times)
         if late < expected.count:
             when = f"was due at {_clock_time(expected, last)}, {duration(now - last)} ago"
-            _add(found, Code.MISSING_ARRIVAL, expected, last, f"{when}, and {_tally(expected, late)}")
+            _add(found, Code.MISSING_ARRIVAL, expected, last, f"{when}, and {_tally(expected, late)}{unseen}")
         if early < expected.count and coming - now <= expected.warn_minutes * 60:
             when = f"is due at {_clock_time(expected, coming)}, in {duration(coming - now)}"
-            _add(found, Code.ARRIVAL_DUE, expected, coming, f"{when}, and {_tally(expected, early)}")
+            _add(found, Code.ARRIVAL_DUE, expected, coming, f"{when}, and {_tally(expected, early)}{unseen}")
 
 
 def _opens(expected: Expected, previous: float, deadline: float) -> float:
@@ -48,14 +61,21 @@ def _opens(expected: Expected, previous: float, deadline: float) -> float:
 
 def _arrivals(snapshot: Snapshot, archive: ArchiveView, pattern: str, since: float) -> Iterator[float]:
     matches = re.compile(fnmatch.translate(pattern), re.IGNORECASE).match
-    unmarked = snapshot.settings.files.complete_when == "unknown"
     for stage in (Stage.INCOMING, Stage.PROCESSING, Stage.ERROR):
         for item in snapshot.items[stage]:
-            if item.payload and not (item.temp or snapshot.fault(item)) and matches(item.name):
-                quiet = unmarked and snapshot.now - item.touched >= snapshot.settings.waits.grace
-                if stage is not Stage.INCOMING or quiet or snapshot.is_complete(item):
-                    yield arrival_time(item)
-    yield from (row.arrived for row in takewhile(lambda row: row.finished >= since, archive.rows) if matches(row.name))
+            is_whole = is_waiting(snapshot, item) if item.stage is Stage.INCOMING else item.payload and not item.temp
+            if is_whole and not snapshot.fault(item) and any(map(matches, names_of(item))):
+                yield arrival_time(item)
+    recent = takewhile(lambda row: row.finished >= since, archive.rows)
+    yield from (row.arrived for row in recent if any(map(matches, names_of(row))))
+
+
+def _blind_spot(snapshot: Snapshot, archive: ArchiveView) -> str:
+    """A further sentence, if the file could be in a folder that cannot be read."""
+    for trouble in (*snapshot.troubles, *archive.troubles):
+        if snapshot.paths.stage_of(trouble.path) not in (None, Stage.QUARANTINE):
+            return f". It may be in {trouble.path or 'the site'}, which cannot be read"
+    return ""
 
 
 def _clock_time(expected: Expected, deadline: float) -> str:

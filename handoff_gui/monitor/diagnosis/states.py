@@ -43,6 +43,16 @@ STATES = {
 }
 
 
+def is_waiting(snapshot: Snapshot, item: Item) -> bool:
+    """Whether an item in incoming is as ready as this site can show. Where nothing declares that, it has gone quiet."""
+    if snapshot.is_complete(item):
+        return True
+    settings = snapshot.settings
+    if settings.files.complete_when != "unknown" or item.temp or not item.payload or snapshot.hold(item):
+        return False
+    return snapshot.now - item.touched >= settings.waits.grace
+
+
 def passing_state(snapshot: Snapshot, item: Item) -> State:
     """For an item that no problem covers."""
     if item.stage is Stage.QUARANTINE:

@@ -9,6 +9,7 @@ from operator import attrgetter
 from handoff_gui.core.basics.stepwise import parts_of
 from handoff_gui.core.site.paths import Stage
 from handoff_gui.monitor.diagnosis.arrivals import arrival_time
+from handoff_gui.monitor.diagnosis.states import is_waiting
 from handoff_gui.monitor.scan.archive import finished_since
 from handoff_gui.monitor.status import Status
 
@@ -38,7 +39,7 @@ def flow(status: Status) -> Flow:
     snapshot, now = status.snapshot, status.snapshot.now
     rows = status.archive.rows if status.archive else ()
     tonight = finished_since(rows, now - NIGHT)
-    waiting = [item for item in snapshot.items[Stage.INCOMING] if snapshot.is_complete(item)]
+    waiting = [item for item in snapshot.items[Stage.INCOMING] if is_waiting(snapshot, item)]
     claimed, failed = snapshot.items[Stage.PROCESSING], snapshot.items[Stage.ERROR]
     in_hand = len(waiting) + len(claimed)
     failures = sorted(item.touched for item in failed)

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from handoff_gui.core.basics.stepwise import joined, parts_of, sorted_stepwise
 from handoff_gui.core.bundles.grouping import Group, exact_pairs, folder_marker, group_rest
 from handoff_gui.core.files.entry import Entry, Kind, arrival, join
-from handoff_gui.core.site.conventions import OUTPUT, RUN_NOTE
+from handoff_gui.core.site.appended_times import has_appended_time, without_appended_time
+from handoff_gui.core.site.conventions import OUTPUT, RUN_NOTE, Conventions
 from handoff_gui.core.site.paths import Stage, is_our_name
 from handoff_gui.core.site.site import Site
 from handoff_gui.core.stages.walker import Listing, Trouble, Walker
@@ -30,6 +31,12 @@ class Archived(Struct, frozen=True, gc=False):
     arrived: float
     touched_by_handler: bool = False
     """Its file changed or went while its handler ran."""
+    renamed_from: str = ""
+    """Its name before another program added a state or a time, if one did."""
+
+    @property
+    def arrival_name(self) -> str:
+        return self.renamed_from or self.name
 
     @property
     def path(self) -> str:
@@ -119,7 +126,10 @@ class _Rows(Listing):
             others, self.subfolders = [found for found in grouped.groups[paired:] if not found.temp], grouped.folders
         self.count = len(names) + len(rows) + len(others)
         if not self._count_only:
-            rows += _rows(path, map(_as_pair, others))
+            rows += (
+                replace(row, renamed_from=name) if (name := _first_name(found, conventions)) != row.name else row
+                for found, row in zip(others, _rows(path, map(_as_pair, others)), strict=True)
+            )
             if noted := {name.removesuffix(RUN_NOTE) for name in rest if name.endswith(RUN_NOTE)}:
                 rows = [replace(row, touched_by_handler=True) if row.name in noted else row for row in rows]
             if (rows := sorted_stepwise(rows, _FINISHED, reverse=True)) != self.rows:
@@ -132,9 +142,19 @@ def _rows(folder: str, pairs: Iterable[tuple[Entry, Entry]]) -> Iterator[Archive
         yield Archived(folder, payload.name, size, payload.changed, arrival(payload, marker))
 
 
+def _first_name(found: Group, conventions: Conventions) -> str:
+    """A date alone may be the sender's, so it stays."""
+    name = found.arrival_name or found.name
+    name = without_appended_time(name) if has_appended_time(name) else name
+    state = None if found.marker else conventions.state_in_ending(name)
+    return state[0] if state else name
+
+
 def _as_pair(found: Group) -> tuple[Entry, Entry]:
-    """A missing payload has no size, and a missing marker dates from the payload's move."""
+    """A missing payload has no size, and a missing marker dates from the last write: a move is no arrival."""
     if found.payload:
-        return found.payload, found.marker or replace(found.payload, modified=found.payload.changed)
+        return found.payload, found.marker or replace(
+            found.payload, modified=min(found.payload.modified, found.payload.changed)
+        )
     last = found.marker or found.companions[0]
     return replace(last, name=found.name, size=-1), last

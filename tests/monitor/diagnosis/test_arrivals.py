@@ -6,7 +6,12 @@ import pytest
 
 from handoff_gui.core.site.schedule import deadlines_around, read_zone, window_opened
 from handoff_gui.core.site.settings import Expected, JobSettings, Settings
+from handoff_gui.core.stages.walker import Trouble
+from handoff_gui.monitor.actions import Choice
+from handoff_gui.monitor.actions.retry import OVERTAKEN
 from handoff_gui.monitor.diagnosis.checks import diagnose
+from handoff_gui.monitor.diagnosis.search import search_archive
+from handoff_gui.monitor.reports.throughput import flow
 from handoff_gui.monitor.scan.archive import Archived, ArchiveView
 from handoff_gui.monitor.scan.snapshot import Snapshot
 from tests.sites import HOUR
@@ -108,3 +113,84 @@ def test_a_file_has_arrived_although_its_payload_or_its_marker_keeps_an_old_date
     assert folder.codes() == set()
     folder.drain()
     assert folder.codes() == set()
+
+
+def expect(folder, pattern="orders-*.csv", complete_when="marked"):
+    due = datetime.now(UTC) - timedelta(minutes=10)
+    rule = f"[[expect]]\npattern = '{pattern}'\nschedule = '{due:%H:%M}'\ntime_zone = 'UTC'"
+    folder.put("handoff.toml", f"[files]\ncomplete_when = '{complete_when}'\n{rule}")
+
+
+@pytest.mark.parametrize(("complete_when", "marked"), [("marked", True), ("marked", False), ("renamed", False)])
+@pytest.mark.parametrize(("days", "missing"), [(7, True), (0, False)])
+def test_retrying_an_old_file_is_no_arrival(folder, complete_when, marked, days, missing):
+    expect(folder, complete_when=complete_when)
+    for name in ["orders-1.csv", *["orders-1.csv.done"] * marked]:
+        folder.put(f"error/{name}", b"", age=days * 24 * HOUR)
+    assert folder.act("retry", "error/orders-1.csv").exit_code == 0
+    assert ("missing-arrival" in folder.codes()) is missing
+    assert folder.drain() == ["orders-1.csv"]
+    assert ("missing-arrival" in folder.codes()) is missing
+
+
+@pytest.mark.parametrize(
+    ("path", "pattern"),
+    [
+        ("archive/orders-1.csv.20270104145354", "orders-*.csv"),
+        ("archive/orders-1.csv.2027-01-04", "orders-*.csv"),
+        ("archive/orders-1.csv.processed", "orders-*.csv"),
+        ("error/orders-1.csv.20270104145354", "orders-*.csv"),
+        ("error/orders-1.csv.failed", "orders-*.csv"),
+        ("archive/access.log.2027-01-04", "access.log.2*"),
+    ],
+)
+def test_a_file_has_arrived_whatever_was_added_to_its_name(folder, path, pattern):
+    expect(folder, pattern)
+    folder.put(path)
+    assert "missing-arrival" not in folder.codes()
+
+
+@pytest.mark.parametrize(("unreadable", "could_hold_it"), [("quarantine", False), ("locks", False), ("error", True)])
+def test_an_unreadable_folder_hides_no_missing_arrival(unreadable, could_hold_it):
+    settings = Settings(expect=(Expected("a.csv", "00:15", "UTC"),))
+    snapshot = Snapshot("site", at("2027-01-02T01:00Z"), settings, troubles=[Trouble(unreadable, "Denied.")])
+    (missing,) = (problem for problem in diagnose(snapshot, ArchiveView()) if problem.code == "missing-arrival")
+    assert (unreadable in missing.message) is could_hold_it
+
+
+@pytest.mark.parametrize(
+    "pattern", ["in/a.csv", "a-YYYYMMDD.csv", "a[0-9]+.csv", "*.csv, *.txt", "<date>.csv", "*.done"]
+)
+def test_a_pattern_that_can_never_match_is_refused(pattern):
+    with pytest.raises(ValueError, match="never match"):
+        Expected(pattern, "00:15", "UTC")
+
+
+def test_an_archived_time_hides_no_newer_file_from_retry_or_search(folder):
+    folder.put("error/orders-1.csv", age=HOUR)
+    folder.put("archive/orders-2.csv.20270104145354")
+    assert OVERTAKEN in folder.plan("retry", "error/orders-1.csv").steps[0].warnings
+    assert len(search_archive(folder.status(archive_rows=True).archive.rows, "orders-2.csv")) == 1
+
+
+def test_a_quiet_file_of_unknown_completeness_waits_in_the_chart_too(folder):
+    expect(folder, complete_when="unknown")
+    folder.put("incoming/orders-1.csv")
+    assert (flow(folder.status()).backlog[-1], flow(folder.status(grace=60)).backlog[-1]) == (1, 0)
+
+
+@pytest.mark.parametrize(("complete_when", "marked"), [("marked", True), ("marked", False), ("renamed", False)])
+@pytest.mark.parametrize(
+    ("action", "stage"), [("replay", "archive"), ("restore", "incoming"), ("reclaim", "processing")]
+)
+def test_bringing_back_last_weeks_file_is_no_arrival(folder, complete_when, marked, action, stage):
+    expect(folder, complete_when=complete_when)
+    for name in ["orders-1.csv", *["orders-1.csv.done"] * marked]:
+        folder.put(f"{stage}/{name}", b"", age=7 * 24 * HOUR)
+    if action == "restore":
+        folder.act("quarantine", "incoming/orders-1.csv", reason="why")
+    path = folder.find("quarantine" if action == "restore" else stage, "orders-1.csv")
+    assert folder.act(action, path, reason="why", in_doubt=Choice.RERUN).exit_code == 0
+    assert (folder.names("incoming"), "missing-arrival" in folder.codes()) == (["orders-1.csv"], True)
+    folder.drain()
+    assert "missing-arrival" in folder.codes()

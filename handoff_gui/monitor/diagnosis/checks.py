@@ -32,6 +32,6 @@ def diagnose(snapshot: Snapshot, archive: ArchiveView | None = None) -> list[Pro
     check_claims(snapshot, found)
     check_incoming(snapshot, found)
     check_failures(snapshot, found)
-    if archive and not troubles:
+    if archive:
         check_arrivals(snapshot, archive, found)
     return found.problems()

@@ -97,6 +97,7 @@ def _copy(site: Site, original: Entry, folder: str) -> Entry:
             disk.make_folder(path)
         else:
             disk.copy(entry.path, path)
+            disk.set_time(path, max(entry.modified, 0.0))  # dated now, it would pass for tonight's delivery
     if not (copy := disk.stat(target)):
         raise Changed(f"The copy of {original.path} was removed.")
     return copy

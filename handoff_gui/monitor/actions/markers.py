@@ -40,4 +40,6 @@ def with_marker(targets: Targets, item: Item) -> Item:
         return item
     require_as_seen(site, item)
     site.disk.create(path := marker_path(targets, item), b"{}" if item.is_folder else b"")
+    if item.written:
+        site.disk.set_time(path, item.written)  # dated now, it would pass for tonight's delivery
     return replace(item, marker=site.disk.stat(path))

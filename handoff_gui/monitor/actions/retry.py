@@ -1,7 +1,6 @@
 """Retry, and accepting the correction of a key that is already done."""
 
 import difflib
-import re
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
@@ -24,7 +23,7 @@ from handoff_gui.core.recovery.returning import send_back
 from handoff_gui.core.site.conventions import CHECKSUMS, FAILURE_NOTE, QUARANTINE_NOTE
 from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.site.site import Site
-from handoff_gui.monitor.diagnosis.arrivals import arrival_time
+from handoff_gui.monitor.diagnosis.arrivals import arrival_time, name_pattern
 from handoff_gui.monitor.scan.snapshot import Snapshot
 from handoff_gui.monitor.words import exact
 
@@ -94,7 +93,7 @@ def plan_retry(targets: Targets) -> list[Step]:
                 PARTLY_APPLIED: not state.done,
                 "Its key is done, so a worker will archive it as a duplicate.": state.done,
                 "Its key is running or in doubt, so it will wait.": state.unfinished,
-                OVERTAKEN: finished.get(_pattern(item.name), 0.0) > arrival_time(item),
+                OVERTAKEN: finished.get(name_pattern(item), 0.0) > arrival_time(item),
                 EARLIER_NIGHT: is_old,
                 EDITED: item.marker and is_early(item.marker, item.written) and not verdict.is_proof,
                 NO_MARKER: not item.marker and snapshot.settings.files.complete_when == "marked",
@@ -110,16 +109,12 @@ def _failed_at(item: Item) -> float:
     return seconds_of(item.failure.failed_at if item.failure else "") or item.touched
 
 
-def _pattern(name: str) -> str:
-    return re.sub(r"\d+", "#", name.lower())
-
-
 def _latest_by_pattern(targets: Targets, since: float) -> dict[str, float]:
     latest: dict[str, float] = {}
     for row in takewhile(
         lambda row: row.finished >= since, targets.archive_rows() if since < targets.snapshot.now else ()
     ):
-        pattern = _pattern(row.name)
+        pattern = name_pattern(row)
         latest[pattern] = max(latest.get(pattern, 0.0), row.arrived)
     return latest
 

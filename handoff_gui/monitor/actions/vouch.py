@@ -1,6 +1,5 @@
 """Vouch for a payload that has no marker, or one that is older than the payload."""
 
-import re
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -21,6 +20,7 @@ from handoff_gui.core.files.excerpts import last_text
 from handoff_gui.core.files.json_files import encode, write_time
 from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.site.site import Site
+from handoff_gui.monitor.diagnosis.arrivals import name_pattern
 from handoff_gui.monitor.scan.snapshot import Snapshot
 from handoff_gui.monitor.words import duration, exact
 
@@ -107,8 +107,8 @@ def _renew(item: Item, is_anothers: bool, context: Context) -> str:
 
 
 def _exhibit(targets: Targets, item: Item) -> str:
-    pattern = re.compile(re.sub(r"\d+", r"\\d+", re.escape(item.name)), re.IGNORECASE)
-    earlier = islice((row for row in targets.archive_rows() if pattern.fullmatch(row.name) and row.size >= 0), 5)
+    pattern = name_pattern(item)
+    earlier = islice((row for row in targets.archive_rows() if name_pattern(row) == pattern and row.size >= 0), 5)
     lines = [f"{item.name}: {item.size:,} bytes", "Earlier deliveries:"]
     lines += [f"  {row.size:>15,} bytes  {row.name}  {exact(row.arrived)}" for row in earlier] or [
         "  none in the archive"

@@ -38,7 +38,7 @@ def diagnose(snapshot: Snapshot, archive: ArchiveView | None = None) -> list[Pro
     check_incoming(snapshot, found)
     check_failures(snapshot, found)
     _check_copies(snapshot, found)
-    if archive and not troubles:
+    if archive:
         check_arrivals(snapshot, archive, found)
     return found.problems()
 

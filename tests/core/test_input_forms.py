@@ -201,7 +201,7 @@ def test_a_total_line_that_spoils_the_count_is_named_as_the_likely_cause(folder)
     folder.publish("a.csv", b"id,amount\n1,4\n2,5\nTotal,9\n", record_count=2)
     (problem,) = folder.status().problems
     assert problem.code == "count-mismatch"
-    assert "it has 3 records, but its manifest says 2 (title and total lines count" in problem.message
+    assert 'says 2 (its last line, "Total,9", may be a total: if so, set `extra_lines = 2`)' in problem.message
 
 
 def test_a_process_id_with_a_decimal_point_is_a_whole_number(folder):

@@ -15,11 +15,14 @@ from handoff_gui.core.site.conventions import FAILURE_NOTE, QUARANTINE_NOTE, REP
 from handoff_gui.core.site.paths import Stage, is_our_name
 from handoff_gui.core.site.site import Site
 
+from .checksum_lists import listed_for
+from .evidence import MANIFEST, is_sibling
+from .folder_evidence import inner_lists, unfinished_bag
 from .grouping import Group, folder_marker
 from .item import Failure, Fault, Item, RunNote, SetAside
 from .manifest import PLAIN, Manifest, member_path, parse_manifest
 from .outputs import read_run_note
-from .readiness import can_prove, early_marker, is_early, last_write, unfinished_member
+from .readiness import can_prove, early_marker, is_early, last_write, unfinished_copy, unfinished_member
 
 
 def describe(site: Site, stage: Stage, folder: str, group: Group) -> Item:
@@ -27,6 +30,9 @@ def describe(site: Site, stage: Stage, folder: str, group: Group) -> Item:
     payload, marker = group.payload, group.marker
     stage = group.stage if group.stage and stage is Stage.INCOMING else stage
     manifest, fault = read_manifest(site.disk, marker) if marker else (PLAIN, None)
+    siblings = [part for part in group.companions if marker and is_sibling(site, part)]
+    if siblings:
+        manifest = _for_several(manifest, group.arrival_name or group.name, siblings)
     if payload and payload.kind is Kind.FILE:
         fault = fault or file_fault(group.arrival_name or group.name, payload.size, manifest)
     elif payload and payload.kind is not Kind.FOLDER:
@@ -49,25 +55,39 @@ def describe(site: Site, stage: Stage, folder: str, group: Group) -> Item:
         renamed_from=group.arrival_name,
         lists=group.lists,
     )
-    if siblings := [part for part in group.companions if marker and is_sibling(site, part)]:
+    if siblings:
         written, changed = max(map(last_write, siblings)), max(part.changed for part in siblings)
         item = replace(item, written=max(item.written, written), touched=max(item.touched, changed))
+    has_inner_hashes = False
     if payload and payload.kind is Kind.FOLDER:
-        item = _with_members(site, item)
+        item, has_inner_hashes = _with_members(site, item)
     if stage is not Stage.INCOMING:
         return _with_notes(site, item) if item.companions else item
+    if payload and not (marker or group.temp) and (hold := unfinished_copy(payload)):
+        return replace(item, hold=hold)
     if marker and is_early(marker, item.written) and not site.settings.files.early_markers:
-        is_open = can_prove(site, item, members_listed(item.name, item.manifest)) and not item.fault
-        return replace(item, early=True, hold=item.hold or (None if is_open else early_marker(item.fault)))
+        is_open = has_inner_hashes or can_prove(site, item, members_listed(item.name, item.manifest))
+        hold = None if is_open and not item.fault else early_marker(item.fault)
+        return replace(item, early=True, hold=item.hold or hold)
+    if group.lists and (marker or site.conventions.complete_when != "marked") and not item.fault:
+        listed = listed_for(site, item)
+        return replace(item, early=True) if listed and listed.is_older else item
     return item
 
 
-def is_sibling(site: Site, part: Entry) -> bool:
-    """Whether a companion is a further payload under the same marker."""
-    return not (site.conventions.is_about(part.name) or site.conventions.marked_name(part))
+def _for_several(manifest: Manifest, first: str, others: list[Entry]) -> Manifest:
+    """A marker's figures are about the file that it names. With no name, they could be about any or all."""
+    name = manifest.file_name
+    bare = Manifest(None, None, None, manifest.idempotency_key, manifest.created_at, None, manifest.files)
+    if name and not same_name(name, first) and any(same_name(name, other.name) for other in others):
+        return replace(bare, files=(manifest,))
+    if not name and (manifest.sums or manifest.size is not None or manifest.record_count is not None):
+        return replace(bare, unread=("it does not say which of its files its figures are about",))
+    return manifest
 
 
-def _with_members(site: Site, item: Item) -> Item:
+def _with_members(site: Site, item: Item) -> tuple[Item, bool]:
+    """Also whether there are checksum files among them."""
     members = list(site.disk.walk(item.path))
     manifest, fault, marker = item.manifest, item.fault, item.marker
     inner = folder_marker((member for member in members if member.folder == item.path), site.conventions)
@@ -76,15 +96,22 @@ def _with_members(site: Site, item: Item) -> Item:
     files = [member for member in members if member.kind is Kind.FILE and member != marker]
     fault = fault or _odd_entry(members) or _folder_fault(item.name, manifest)
     listed = set() if fault else {member_path(each.file_name).lower() for each in members_listed(item.name, manifest)}
-    return replace(
+    by_path = {member.path[len(item.path) + 1 :]: member for member in members if member.kind is Kind.FILE}
+    hold = None
+    if item.stage is Stage.INCOMING:
+        copies = () if marker or item.temp else (unfinished_copy(file, path) for path, file in by_path.items())
+        hold = unfinished_member(site, item.path, members, listed) or unfinished_bag(by_path)
+        hold = hold or next(filter(None, copies), None)
+    item = replace(
         item,
         size=sum(member.size for member in files),
         touched=max([item.touched, *(member.changed for member in members)]),
         written=max((last_write(file) for file in files if not site.conventions.is_clutter(file.name)), default=0.0),
         manifest=manifest,
         fault=fault,
-        hold=unfinished_member(site, item.path, files, listed) if item.stage is Stage.INCOMING else None,
+        hold=hold,
     )
+    return item, bool(inner_lists(site, by_path))
 
 
 def _with_inner_manifest(disk: Disk, item: Item, inner: Entry) -> tuple[Manifest, Fault | None]:
@@ -117,11 +144,11 @@ def same_name(one: str, other: str) -> bool:
     return one == other or unicodedata.normalize("NFC", one.lower()) == unicodedata.normalize("NFC", other.lower())
 
 
-def file_fault(name: str, size: int, manifest: Manifest) -> Fault | None:
+def file_fault(name: str, size: int, manifest: Manifest, source: str = MANIFEST) -> Fault | None:
     if manifest.file_name and not same_name(manifest.file_name, name):
         return Fault(Code.BAD_MANIFEST, f"its manifest names another file, {manifest.file_name}")
     if manifest.size is not None and size >= 0 and manifest.size != size:
-        return Fault(Code.SIZE_MISMATCH, f"it has {size:,} bytes, but its manifest says {manifest.size:,}")
+        return Fault(Code.SIZE_MISMATCH, f"it has {size:,} bytes, but {source} says {manifest.size:,}")
     return None
 
 

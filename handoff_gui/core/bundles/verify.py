@@ -1,28 +1,28 @@
-"""Check a payload against its manifest and checksum files, in constant memory."""
+"""Check a payload against all that is said of it, in constant memory."""
 
 import hashlib
-import re
 from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from handoff_gui.core.codes import Code
 from handoff_gui.core.errors import Unreadable
-from handoff_gui.core.files.entry import Entry, Kind
-from handoff_gui.core.files.json_files import to_text
-from handoff_gui.core.site.appended_times import without_appended_time
-from handoff_gui.core.site.conventions import CHECKSUMS, FOLDER_MARKERS
+from handoff_gui.core.files.entry import Kind
+from handoff_gui.core.site.conventions import FOLDER_MARKERS
 from handoff_gui.core.site.site import Site
 
-from .counting import count_records
+from .checksums import blurred, folded
+from .count_check import check_counts
+from .counting import has_trailer
 from .describe import file_fault, members_listed
+from .evidence import MANIFEST, Evidence, Statement, gather_evidence, is_sibling
+from .folder_evidence import add_inner_lists, bag_fault, needs_a_hash
 from .item import Fault, Item
-from .manifest import Manifest, member_path
+from .manifest import member_path
 
 Progress = Callable[[int], None]
 """Told how many more bytes have been read. It may raise `Cancelled`."""
-
-_USUAL_EXTRA_LINES = 5
 
 
 class Verdict(Struct, frozen=True):
@@ -31,6 +31,10 @@ class Verdict(Struct, frozen=True):
     """Of the content as it is, where it was read."""
     checked: tuple[str, ...] = ()
     unchecked: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+    """What it was checked against."""
+    unread: tuple[str, ...] = ()
+    """What was there, but not understood."""
 
     @property
     def is_proof(self) -> bool:
@@ -47,29 +51,34 @@ def folder_hash(members: Iterable[tuple[str, str]]) -> str:
 def verify(site: Site, item: Item, progress: Progress | None = None) -> Verdict:
     if item.fault or not item.payload:
         return Verdict(item.fault)
-    if item.is_folder:
-        return _verify_folder(site, item, progress)
     try:
-        sums = {
-            CHECKSUMS[ending]: _read_checksum(site, companion, CHECKSUMS[ending])
-            for companion in item.companions
-            if (ending := "." + without_appended_time(companion.name).lower().rpartition(".")[2]) in CHECKSUMS
-        }
+        evidence = gather_evidence(site, item)
     except Unreadable as error:
         return Verdict(Fault(Code.BAD_MANIFEST, str(error).rstrip(".")))
-    manifest = item.manifest
-    if not (sums or manifest.idempotency_key or manifest.hash or manifest.record_count is not None):
-        size = site.disk.stream(item.payload.path, lambda _, entry: entry.size)
-        return Verdict(file_fault(item.arrival_name, size, manifest), checked=("size",) * (manifest.size is not None))
-    return _verify_file(site, item.payload.path, item.arrival_name, manifest, sums, progress)
+    verdict = (_verify_folder if item.is_folder else _verify_files)(site, item, evidence, progress)
+    return replace(verdict, unread=tuple(evidence.unread)) if evidence.unread else verdict
 
 
-def _read_checksum(site: Site, companion: Entry, algorithm: str) -> str:
-    length = hashlib.new(algorithm, usedforsecurity=False).digest_size * 2
-    found = re.search(rf"\b[0-9a-f]{{{length}}}\b", to_text(site.disk.read(companion.path)).lower())
-    if not found:
-        raise Unreadable(f"{companion.name} holds no {algorithm} checksum")
-    return found[0]
+def _verify_files(site: Site, item: Item, evidence: Evidence, progress: Progress | None) -> Verdict:
+    """The payload, and any others under its marker."""
+    own, with_trailer = evidence.about[""], has_trailer(site, item.path)
+    needs_reading = any(each.says.sums or each.says.record_count is not None for each in own)
+    if needs_reading or with_trailer or item.manifest.idempotency_key:
+        verdict = _verify_file(site, item.path, item.arrival_name, own, progress, with_trailer)
+    else:
+        verdict = _verify_size(item.arrival_name, site.disk.stream(item.path, lambda _, entry: entry.size), own)
+    for part in (part for part in item.companions if is_sibling(site, part) and not verdict.fault):
+        said = evidence.about.get(part.name)
+        other = _verify_file(site, part.path, part.name, said, progress) if said else Verdict()
+        if other.fault:
+            return Verdict(Fault(other.fault.code, f"in {part.name}, {other.fault.evidence}"), verdict.hash)
+        checked = (each if each in other.checked else f"{each} of some files" for each in verdict.checked)
+        verdict = replace(verdict, checked=tuple(checked), sources=_joined(verdict.sources, other.sources))
+    return verdict
+
+
+def _joined(*sources: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for names in sources for name in names))
 
 
 def hash_file(
@@ -89,59 +98,84 @@ def hash_file(
     return site.disk.pour(path, consume)
 
 
+def _verify_size(name: str, size: int, said: list[Statement]) -> Verdict:
+    fault = next(filter(None, (file_fault(name, size, each.says, each.source) for each in said)), None)
+    sources = _joined(each.source for each in said if each.says.size is not None)
+    return Verdict(fault) if fault else Verdict(checked=("size",) * bool(sources), sources=sources)
+
+
 def _verify_file(
-    site: Site, path: str, name: str, manifest: Manifest, sums: dict[str, str], progress: Progress | None
+    site: Site, path: str, name: str, said: list[Statement], progress: Progress | None, with_trailer: bool = False
 ) -> Verdict:
-    size, digests = hash_file(site, path, sums, progress)
-    digest = digests["sha256"]
-    if fault := file_fault(name, size, manifest):
-        return Verdict(fault, digest)
-    claims = [("its manifest", "sha256", manifest.hash)] if manifest.hash else []
-    claims += [("its checksum file", algorithm, expected) for algorithm, expected in sums.items()]
-    for source, algorithm, expected in claims:
+    sums = [(each, algorithm, expected) for each in said for algorithm, expected in each.says.sums]
+    size, digests = hash_file(site, path, (algorithm for _, algorithm, _ in sums), progress)
+    digest, by_size = digests["sha256"], _verify_size(name, size, said)
+    if by_size.fault:
+        return Verdict(by_size.fault, digest)
+    for statement, algorithm, expected in sums:
         if digests[algorithm] != expected:
-            evidence = f"its content hashes to {digests[algorithm][:12]}…, but {source} says {expected[:12]}…"
-            return Verdict(Fault(Code.HASH_MISMATCH, evidence), digest)
-    checked = ("size",) * (manifest.size is not None) + ("hash",) * bool(claims)
-    if manifest.record_count is None:
-        return Verdict(None, digest, checked)
-    counts = count_records(site, path)
-    if not counts:
-        return Verdict(None, digest, checked, ("record count",))
-    if manifest.record_count not in counts:
-        evidence = f"it has {counts[0]:,} records, but its manifest says {manifest.record_count:,}"
-        if 0 < counts[0] - manifest.record_count <= _USUAL_EXTRA_LINES and site.settings.records.extra_lines is None:
-            evidence += " (title and total lines count, unless the settings give `extra_lines`)"
-        return Verdict(Fault(Code.COUNT_MISMATCH, evidence), digest)
-    return Verdict(None, digest, (*checked, "record count"))
+            evidence = f"its content hashes to {digests[algorithm][:12]}…, but {statement.source} says {expected[:12]}…"
+            return Verdict(_against(statement, Code.HASH_MISMATCH, evidence), digest)
+    checked = by_size.checked + ("hash",) * bool(sums)
+    sources = _joined(by_size.sources, (statement.source for statement, _, _ in sums))
+    counts = {each.source: each.says.record_count for each in said if each.says.record_count is not None}
+    if not (counts or with_trailer):
+        return Verdict(None, digest, checked, (), sources)
+    fault, agreeing = check_counts(site, path, counts, with_trailer)
+    if fault:
+        return Verdict(fault, digest)
+    if not agreeing:
+        return Verdict(None, digest, checked, ("record count",), sources)
+    return Verdict(None, digest, (*checked, "record count"), (), _joined(sources, agreeing))
 
 
-def _verify_folder(site: Site, item: Item, progress: Progress | None) -> Verdict:
-    present = {
-        entry.path[len(item.path) + 1 :]: entry
-        for entry in site.disk.walk(item.path)
-        if entry.kind is Kind.FILE and not (item.marker and entry.path == item.marker.path)
+def _against(statement: Statement, code: Code, evidence: str) -> Fault:
+    if statement.is_older:
+        return Fault(
+            Code.EARLY_MARKER, f"{evidence}; it is newer than that list, so it is cut or its own list is to come"
+        )
+    return Fault(code, evidence)
+
+
+def _verify_folder(site: Site, item: Item, evidence: Evidence, progress: Progress | None) -> Verdict:
+    members = {
+        entry.path[len(item.path) + 1 :]: entry for entry in site.disk.walk(item.path) if entry.kind is Kind.FILE
     }
-    spelling = {path.lower(): path for path in present}
+    present = {path: entry for path, entry in members.items() if not (item.marker and entry.path == item.marker.path)}
+    spelling = {blurred(path): path for path in members} | {folded(path): path for path in members}
     listed = members_listed(item.arrival_name, item.manifest)
     if listed and FOLDER_MARKERS[0] not in {member_path(member.file_name).lower() for member in listed}:
         present.pop(spelling.get(FOLDER_MARKERS[0], ""), None)  # with a marker beside the folder, the list is in it
-    digests: dict[str, str] = {}
+    whole = [each.says for each in evidence.about.pop("") if not (listed and each.source == MANIFEST)]
+    is_listed = bool(listed) and all(member.sums for member in listed)
     for member in listed:
-        path = member_path(member.file_name)
-        if not (found := path if path in present else spelling.get(path.lower())):
-            return Verdict(Fault(Code.SIZE_MISMATCH, f"its manifest lists {path}, which is not there"))
-        verdict = _verify_file(site, present[found].path, member.file_name or "", member, {}, progress)
+        evidence.add(member_path(member.file_name), Statement(MANIFEST, replace(member, file_name=None)))
+    if not is_listed:
+        add_inner_lists(site, members, evidence)
+    digests: dict[str, str] = {}
+    hashed: set[str] = set()
+    for path, said in evidence.about.items():
+        if not (found := path if path in members else spelling.get(folded(path))):
+            return Verdict(_against(said[0], Code.SIZE_MISMATCH, f"{said[0].source} lists {path}, which is not there"))
+        verdict = _verify_file(site, members[found].path, path, said, progress)
         if verdict.fault:
             return Verdict(Fault(verdict.fault.code, f"in {path}, {verdict.fault.evidence}"))
-        digests[found] = verdict.hash or ""
+        hashed.update([found] * ("hash" in verdict.checked))
+        if found in present:
+            digests[found] = verdict.hash or ""
     for path, entry in present.items():
         if path not in digests and not site.conventions.is_clutter(entry.name):
             if item.manifest.files is not None and item.manifest.hash == folder_hash(digests.items()):
                 return Verdict(Fault(Code.SIZE_MISMATCH, f"it holds {path}, which its manifest does not list"))
             digests[path] = hash_file(site, entry.path, progress=progress)[1]["sha256"]
-    checked = ("hash",) if listed and all(member.hash for member in listed) else ()
+    unlisted = (
+        [] if is_listed else [path for path in needs_a_hash(site, members) if path in present and path not in hashed]
+    )
+    if not is_listed and (fault := bag_fault(site, members, unlisted, not evidence.unread)):
+        return Verdict(fault)
+    checked = ("hash of some files" if unlisted else "hash",) * bool(hashed)
     # Only its sender knows how a figure for the whole folder was made.
-    stated = {"size": item.manifest.size, "hash": item.manifest.hash, "record count": item.manifest.record_count}
-    unchecked = () if listed else tuple(name for name, value in stated.items() if value is not None)
-    return Verdict(None, folder_hash(digests.items()), checked, unchecked)
+    stated = ({"size": says.size, "hash": says.sums or None, "record count": says.record_count} for says in whole)
+    unchecked = _joined(name for figures in stated for name, value in figures.items() if value is not None)
+    sources = _joined(each.source for said in evidence.about.values() for each in said) if hashed else ()
+    return Verdict(None, folder_hash(digests.items()), checked, unchecked, sources[:5])

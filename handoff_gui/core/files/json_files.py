@@ -15,6 +15,8 @@ Fields = dict[str, object]
 
 _DOTNET_DATE = re.compile(r"/Date\((-?\d+)(?:[+-]\d{4})?\)/")
 _ZONE_NAME = re.compile(r"\[.*\]$")
+_MONTH_AND_DAY = r"(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
+_COMPACT_TIME = re.compile(rf"(20\d\d{_MONTH_AND_DAY})(\d{{4}}|\d{{6}})(?:(?<=\d{{14}})\.?\d{{3}})?(Z|[+-]\d{{4}})?")
 _SECONDS_BELOW = 1e11  # as seconds this is the year 5138; as milliseconds, 1973
 
 
@@ -71,6 +73,10 @@ def read_time(value: object) -> datetime | None:
     try:
         if dotnet := _DOTNET_DATE.fullmatch(text):
             return datetime.fromtimestamp(int(dotnet[1]) / 1000, UTC)
+        if compact := _COMPACT_TIME.fullmatch(text):
+            return datetime.fromisoformat("{}T{}{}".format(*compact.groups("")))
+        if re.fullmatch(rf"{datetime.now(UTC).year}{_MONTH_AND_DAY}(?:[01]\d|2[0-3])", text):
+            return None  # an hour of this year, or seconds since 1970
         if re.fullmatch(r"\d{9,13}(\.\d+)?", text):
             number = float(text)
             return datetime.fromtimestamp(number if number < _SECONDS_BELOW else number / 1000, UTC)

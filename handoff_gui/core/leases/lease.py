@@ -18,6 +18,7 @@ from handoff_gui.core.site.conventions import RETIRED_LEASE
 
 T = TypeVar("T")
 
+CLOCK_TOLERANCE = 120.0
 _TEXT_LOCKS = (
     re.compile(r"(?P<pid>\d{1,10})(?:\s+(?P<host>\S+))?"),
     re.compile(r"[^:\s]+:(?P<host>[^:\s]+):.+:\d{12,14}"),  # WSO2
@@ -81,7 +82,10 @@ class Lease(Struct, frozen=True, gc=False):
         return LeaseState.STALE if self.unwritten(now) > self.term + grace else LeaseState.LIVE
 
     def unwritten(self, now: float) -> float:
-        return max(now - self.entry.modified, self.quiet)
+        """A date in the future was given to the file. Every write moves its change time, which nobody can set."""
+        entry = self.entry
+        is_postdated = entry.changed and entry.modified > max(now, entry.changed) + CLOCK_TOLERANCE
+        return max(now - (entry.changed if is_postdated else entry.modified), self.quiet)
 
 
 def read_lease(disk: Disk, entry: Entry, covers: str) -> Lease:

@@ -4,11 +4,13 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from handoff_gui.core.bundles.checksum_lists import checksum_ending, listed_for
 from handoff_gui.core.bundles.describe import describe, look_inside
 from handoff_gui.core.bundles.grouping import Group
 from handoff_gui.core.bundles.item import Item
+from handoff_gui.core.bundles.readiness import last_write
 from handoff_gui.core.bundles.unique_folders import UniqueFolder
-from handoff_gui.core.errors import Changed, Denied, HandoffError, InUse, Missing, Unreadable
+from handoff_gui.core.errors import BadName, Changed, Denied, HandoffError, InUse, Missing, Unreadable
 from handoff_gui.core.files.entry import Entry, Kind, join
 from handoff_gui.core.leases.worker_lease import Run
 from handoff_gui.core.site.conventions import RUN_NOTE
@@ -55,6 +57,8 @@ def claim(run: Run, waiting: Group, places: UniqueFolder | None = None) -> Item 
             if needs_inner_marker and not held.marker:
                 raise Missing(payload.path)
         item = describe(site, Stage.PROCESSING, folder, held)
+        if waiting.lists:
+            item = _with_extract(site, item, waiting)
         # Verification shows a change where there is a hash.
         if not (item.manifest.hash or payload.is_same(site.disk.stat(item.path))):
             raise Changed.at(payload.path, "was written while it was being claimed")
@@ -67,9 +71,32 @@ def claim(run: Run, waiting: Group, places: UniqueFolder | None = None) -> Item 
         raise HalfClaimed(item, error) from error
 
 
+def _with_extract(site: Site, item: Item, waiting: Group) -> Item:
+    """A list stays for the rest of its batch, so the claim gets its own lines of it, which go wherever it goes."""
+    assert waiting.payload
+    as_it_waited = replace(item, companions=waiting.companions, written=item.written or last_write(waiting.payload))
+    if not (listed := listed_for(site, as_it_waited)):
+        return item
+    earlier = [part for part in item.companions if checksum_ending(part.name)]
+    for part in earlier:
+        site.disk.remove(part.path)
+    item = replace(item, companions=tuple(part for part in item.companions if part not in earlier))
+    extract = Entry(item.folder, _extract_name(item.name), Kind.FILE)
+    with suppress(BadName):  # with no room in its name, it is checked against the list itself
+        site.disk.create(extract.path, listed.extract(), own=True)
+        return replace(item, companions=(*item.companions, site.disk.stat(extract.path) or extract))
+    return item
+
+
+def _extract_name(name: str) -> str:
+    """Each line names its own algorithm."""
+    return name + ".sha256"
+
+
 def _move_payload(site: Site, places: UniqueFolder, waiting: Group, payload: Entry) -> str | None:
     sender = site.paths.below(payload.folder)
     names = [part.name for part in (payload, waiting.marker, *waiting.companions) if part]
+    names += [_extract_name(payload.name)] * bool(waiting.lists)
     folder = places.place(names, sender)
     for is_first_try in (True, False):
         try:

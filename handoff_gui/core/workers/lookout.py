@@ -6,10 +6,11 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from handoff_gui.core.bundles.checksum_lists import read_list
 from handoff_gui.core.bundles.describe import describe, look_inside, members_listed
 from handoff_gui.core.bundles.grouping import Group
 from handoff_gui.core.bundles.item import Fault, Item
-from handoff_gui.core.bundles.readiness import can_prove, early_marker, is_early, last_write
+from handoff_gui.core.bundles.readiness import can_prove, early_marker, is_early, last_write, unfinished_copy
 from handoff_gui.core.bundles.verify import Verdict, verify
 from handoff_gui.core.errors import Denied, InUse, Missing, NotWhole
 from handoff_gui.core.files.disk import is_remote
@@ -20,6 +21,7 @@ from handoff_gui.core.site.paths import Stage
 
 from .ready import last_part, list_ready
 
+_FEW_LISTS = 3
 _THRIFT = 20  # a look that costs more than a few calls is repeated only after this many times its cost
 
 
@@ -58,11 +60,14 @@ class Lookout:
             payload, marker = found.payload, found.marker
             assert payload
             item, written = None, max(last_write(payload), marker.modified if marker else 0.0)
-            if payload.kind is Kind.FOLDER or found.companions or (marker and is_early(marker, last_write(payload))):
+            is_odd = is_early(marker, last_write(payload)) if marker else unfinished_copy(payload)
+            has_trailer = not marker and self._site.settings.records.trailer
+            if payload.kind is Kind.FOLDER or found.companions or found.lists or is_odd or has_trailer:
                 if not (item := self._describe(found)):
                     return None
                 # A copy may keep the dates of a folder's files, but not the time at which each came.
                 written = max(written, item.touched) if item.is_folder else max(written, item.written)
+                written = max([written, *map(last_write, found.companions)])
             elif not marker:
                 return found
             if (now := item if item and (item.is_folder or item.companions) else (payload, marker)) != seen:
@@ -72,7 +77,8 @@ class Lookout:
                 if is_quiet:
                     raise NotWhole(f"{item.name} waits: {hold.evidence}.")
                 return None
-            if is_quiet or not (marker or (item and item.marker)):
+            # With no marker, its name says that it is whole. What can be checked may say that it is still coming.
+            if is_quiet or not (marker or (item and (item.marker or can_prove(self._site, item)))):
                 self._require_closed(payload, marker)
                 return found
             if judged != seen and self._is_proven(item or self._describe(found)):
@@ -95,7 +101,16 @@ class Lookout:
         if (listed.marker and not marker) or self._is_locked(payload):
             return None
         companions = tuple(filter(None, (disk.stat(part.path) for part in listed.companions)))
-        return replace(listed, payload=payload, marker=marker, companions=companions)
+        return replace(listed, payload=payload, marker=marker, companions=companions, lists=self._lists_now(listed))
+
+    def _lists_now(self, listed: Group) -> tuple[Entry, ...]:
+        """Of many, only those that named it are looked at again."""
+        site, are_few = self._site, len(listed.lists) <= _FEW_LISTS
+        now = (
+            site.disk.stat(entry.path) if are_few or read_list(site, entry).about(listed.name) else entry
+            for entry in listed.lists
+        )
+        return tuple(filter(None, now))
 
     def _describe(self, found: Group) -> Item | None:
         assert found.payload
@@ -110,9 +125,14 @@ class Lookout:
 
     def _is_proven(self, item: Item | None) -> bool:
         """Only a hash shows that while a sender may still write: a count also holds if the last record is cut."""
-        if not (item and item.marker and item.marker.size) or item.fault:
+        if not item or item.fault:
             return False
-        if item.manifest.hash and item.manifest.size == item.size and not (item.is_folder or item.early):
+        if (
+            item.marker
+            and item.manifest.hash
+            and item.manifest.size == item.size
+            and not (item.is_folder or item.early)
+        ):
             return item.marker.modified > item.written or self._hash_holds(item)  # the claim's own check follows
         return can_prove(self._site, item, members_listed(item.name, item.manifest)) and self._hash_holds(item)
 

@@ -44,6 +44,7 @@ from .obstacles import Obstacles
 from .processor import Handled, Outcome, Processor
 from .ready import last_part
 from .signals import stopping_on_signals
+from .spent_lists import SpentLists
 
 if TYPE_CHECKING:
     from handoff_gui.core.ledger.sql import SqlLedger
@@ -126,6 +127,7 @@ class Worker:
         self._run = Run(site, self._name, self._term)
         self._takeover, self._obstacles = Takeover(self._run), Obstacles(self._run)
         self._lookout = Lookout(self._run, lambda: self._stopping)
+        self._spent_lists = SpentLists(self._run)
         self.obstacles = self._obstacles.errors
         self._run.open()
         try:
@@ -228,6 +230,7 @@ class Worker:
 
     def _tidy(self) -> None:
         self._processor.finish_unmoved()
+        self._spent_lists.put_away()
         self._obstacles.publish()
 
     def _take(self, listed: Group, places: UniqueFolder) -> Handled | None:
@@ -246,6 +249,8 @@ class Worker:
             return self._processor.give_back(half.item, half.cause)
         except (NotWhole, InUse, Denied, Unreadable) as error:
             return Handled(error=error)
+        if waiting.lists:
+            self._spent_lists.taken(waiting)
         handled = self._processor.process(item)
         if handled != Handled():
             return handled

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from handoff_gui.core.errors import Denied, Missing, Unreadable
+from handoff_gui.core.errors import Denied, InUse, Missing, Unreadable
 from handoff_gui.core.files.entry import Entry, Kind
 from handoff_gui.core.site.appended_times import without_appended_time
 from handoff_gui.core.site.conventions import CHECKSUMS, MARKER_SLACK
+from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.site.site import Site
 
 from .checksums import Sum, algorithm_in, base_name, blurred, folded, parse_sums
@@ -37,12 +38,19 @@ class ChecksumList:
             if folded(line.name) != folded(entry.name):  # `sha256sum * >SHA256SUMS` may list the list
                 self.payloads.setdefault(folded(line.name.partition("/")[0]), []).append(line)
 
+    def as_item(self) -> Item:
+        """A leftover, as a temp file is: it can be set aside, but never runs."""
+        entry = self.entry
+        place = entry.path, entry.folder, entry.name
+        return Item(Stage.INCOMING, *place, entry, None, temp=True, size=entry.size, touched=entry.changed)
+
     def about(self, name: str, is_folder: bool = False) -> list[Sum]:
         if is_folder and folded(name) == self.only_folder:
             return [line._replace(name=f"{name}/{line.name}") for lines in self.payloads.values() for line in lines]
         lines = self.payloads.get(folded(name)) or (not name.isascii() and self.payloads.get(blurred(name))) or []
         exact = [line for line in lines if line.name == name]  # on Linux, A.csv and a.csv are two files
-        return [line for line in exact or lines if ("/" in line.name) == is_folder]
+        fitting = (line for line in exact or lines if ("/" in line.name) == is_folder)
+        return [line._replace(name=name + "".join(line.name.partition("/")[1:])) for line in fitting]
 
 
 class Listed(NamedTuple):
@@ -97,12 +105,15 @@ class _Lists:
         self._known.pop(entry.path, None)
 
 
-def read_list(site: Site, entry: Entry) -> ChecksumList:
+def read_list(site: Site, entry: Entry, is_lenient: bool = True) -> ChecksumList:
+    """Unless `is_lenient`, it raises `InUse` for a list that its sender is writing."""
     try:
         return site.kept(_Lists).read(entry)
     except Missing:
         return ChecksumList(entry)
-    except (Denied, Unreadable) as error:
+    except (Denied, InUse, Unreadable) as error:
+        if isinstance(error, InUse) and not is_lenient:
+            raise
         return ChecksumList(entry, unread=f"{entry.name}: {error.cause}")
 
 
@@ -119,7 +130,7 @@ def listed_for(site: Site, item: Item) -> Listed | None:
     if not (item.lists and item.payload) or item.manifest.sums or item.manifest.files:
         return None
     for entry in sorted(item.lists, key=lambda entry: entry.modified, reverse=True):
-        if not (sums := read_list(site, entry).about(item.arrival_name, item.is_folder)):
+        if not (sums := read_list(site, entry, is_lenient=False).about(item.arrival_name, item.is_folder)):
             continue
         own = [part for part in item.companions if checksum_ending(part.name)]
         if item.written - list_time(entry) > ONE_DELIVERY or not all(_gives_way(site, part, entry) for part in own):

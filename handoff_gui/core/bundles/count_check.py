@@ -59,7 +59,7 @@ def _no_records(found: Tally, has_trailer: bool) -> list[str]:
     def cells(line: str) -> int:
         return sum(bool(cell.strip('" ')) for cell in re.split(r"[,;\t|]", line))
 
-    width = max(map(cells, found.first), default=0)
+    width = max((cells(line) for line in found.first if line != found.last.strip()), default=0)
     suspects = []
     if found.first and cells(found.first[0]) < width:
         suspects.append(f"its first line, {_quoted(found.first[0])}, may be a title")

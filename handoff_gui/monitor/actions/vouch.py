@@ -8,8 +8,9 @@ from itertools import islice
 from msgspec.structs import replace
 
 from handoff_gui.core.basics.environment import unique_token
+from handoff_gui.core.bundles.checksum_lists import Listed, checksum_ending, listed_for
 from handoff_gui.core.bundles.describe import read_manifest
-from handoff_gui.core.bundles.item import Item
+from handoff_gui.core.bundles.item import Fault, Item
 from handoff_gui.core.bundles.manifest import Manifest
 from handoff_gui.core.bundles.moving import require_as_seen
 from handoff_gui.core.bundles.reservations import reservation_path
@@ -36,8 +37,9 @@ def why_not_vouch(snapshot: Snapshot, item: Item) -> str:
     if item.stage is not Stage.INCOMING or not item.payload or item.temp:
         return "Only a payload in incoming, under its final name, can be vouched for."
     if hold := snapshot.hold(item):
-        return "" if hold.code is Code.EARLY_MARKER else f"It is not complete: {hold.evidence}."
-    if item.marker:
+        is_open = hold.code is Code.EARLY_MARKER or not (item.marker or item.is_folder)  # a date alone holds it
+        return "" if is_open else f"It is not complete: {hold.evidence}."
+    if item.marker and not (item.early and item.lists):
         return "It has a marker."
     return item.fault.evidence.capitalize() if item.fault else ""
 
@@ -52,6 +54,10 @@ def plan_vouch(targets: Targets) -> list[Step]:
             continue
         if not item.is_folder and site.disk.is_held_open(item.path):
             steps.append(refuse(item, "It is still being written: a program has it open."))
+            continue
+        if (listed := listed_for(site, item)) and (fault := verify(site, item, targets.progress).fault):
+            targets.exhibit += _exhibit(targets, item) if index < 3 else ""
+            steps.append(_overruling(item, listed, fault))
             continue
         if item.marker:
             if index < 3:
@@ -72,6 +78,24 @@ def plan_vouch(targets: Targets) -> list[Step]:
             Step(item.path, "give it a marker", run, item, warnings=() if proven else (UNPROVEN,), needs=Need.REASON)
         )
     return steps
+
+
+def _overruling(item: Item, listed: Listed, fault: Fault) -> Step:
+    """A list from before the payload may be an earlier delivery's. A checksum of its own counts in place of that."""
+    if item.is_folder or fault.code is not Code.EARLY_MARKER:
+        return refuse(item, f"It is not complete: {fault.evidence}.")
+    warnings = (UNPROVEN, f"{listed.source.name} describes other content, and will not count for this file.")
+    run = partial(_give_checksum, item)
+    return Step(item.path, "give it a checksum of its own", run, item, warnings=warnings, needs=Need.REASON)
+
+
+def _give_checksum(item: Item, context: Context) -> str:
+    site = context.site
+    digest = hash_file(site, item.path)[1]["sha256"]
+    for extract in (part for part in item.companions if checksum_ending(part.name)):
+        site.disk.remove(extract.path)  # a list counts only where these are our own
+    _put_marker(site, item, item.path + ".sha256", f"{digest}  {item.name}\n".encode(errors="replace"))
+    return item.path
 
 
 def _renewing(targets: Targets, item: Item) -> Step:

@@ -3,7 +3,7 @@
 from handoff_gui.core.bundles.item import Item
 from handoff_gui.core.codes import Code
 from handoff_gui.core.files.excerpts import signature
-from handoff_gui.core.leases.lease import Lease, LeaseState
+from handoff_gui.core.leases.lease import CLOCK_TOLERANCE, Lease, LeaseState
 from handoff_gui.core.recovery.rulings import Fate, fate_of
 from handoff_gui.core.site.conventions import RUN_NOTE
 from handoff_gui.core.site.paths import Stage
@@ -14,7 +14,6 @@ from handoff_gui.monitor.words import counted, duration
 from .action_names import Action
 from .problems import Findings
 
-CLOCK_TOLERANCE = 120.0
 UNKNOWN = "owner unknown, may still be running"
 
 
@@ -43,6 +42,10 @@ def _check_lease(
             direction = "ahead of" if lease.skew > 0 else "behind"
             sentence = f"The clock of {lease.owner} is {duration(abs(lease.skew))} {direction} the file server's"
             found.add(Code.CLOCK_SKEW, lease.path, sentence, cause=f"clock:{lease.host or lease.path}")
+        elif (ahead := lease.entry.modified - snapshot.now) > max(CLOCK_TOLERANCE, snapshot.settings.waits.patience):
+            sentence = f"{lease.path} is dated {duration(ahead)} in the future, so {lease.owner} may have stopped"
+            advice = "Check that job, and the clocks of the file server and this machine"
+            found.add(Code.CLOCK_SKEW, lease.path, sentence, cause="clock:future", advice=advice)
         _check_progress(snapshot, lease, items, found)
         return
     claims = [item for item in items if item.payload or item.run_note or item.path in snapshot.split_at]

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 
+from handoff_gui.core.bundles.evidence import MANIFEST, gather_evidence
 from handoff_gui.core.bundles.item import Item
 from handoff_gui.core.errors import HandoffError, Missing
 from handoff_gui.core.files.entry import Kind, parent
@@ -35,6 +36,8 @@ class Details:
     log_lines: list[str] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
     """Why parts of this are missing."""
+    evidence: list[str] = field(default_factory=list)
+    """What its marker and the files beside it state, and what of them was not understood."""
 
 
 def read_details(site: Site, row: Item | Archived, journal: Sequence[JournalEntry] = ()) -> Details:
@@ -42,7 +45,7 @@ def read_details(site: Site, row: Item | Archived, journal: Sequence[JournalEntr
         row = archived_item(site, row)
     details = Details(row, output=row.failure.output if row.failure else "")
     details.attempts = row.failure.attempts if row.failure else 0
-    for part in (_add_ledger, _add_first_lines, _add_job_log):
+    for part in (_add_ledger, _add_evidence, _add_first_lines, _add_job_log):
         try:
             part(site, details)
         except HandoffError as error:
@@ -65,6 +68,17 @@ def _add_ledger(site: Site, details: Details) -> None:
         for record in filter(None, (*state.history, state.done_elsewhere)):
             what = f"{record.event}: {record.note}" if record.note else record.event.value
             details.history.append(Happening(seconds_of(record.at), record.who, what, record.claim))
+
+
+def _add_evidence(site: Site, details: Details) -> None:
+    found = gather_evidence(site, details.item)
+    for source, says, _ in islice((each for said in found.about.values() for each in said), _FIRST_LINES):
+        figures = [f"{algorithm} {digest[:16]}…" for algorithm, digest in says.sums]
+        counts = (says.size, "bytes"), (says.record_count, "records")
+        figures += [f"{number:,} {unit}" for number, unit in counts if number is not None]
+        if figures and (source != MANIFEST or says.other_hashes):  # the rest of a manifest has its own table
+            details.evidence.append(f"{source}: {', '.join(figures)}")
+    details.evidence += [f"Not understood: {each}" for each in found.unread[:_FIRST_LINES]]
 
 
 def _add_first_lines(site: Site, details: Details) -> None:

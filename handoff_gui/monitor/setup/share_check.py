@@ -12,9 +12,9 @@ from typing import Literal
 from handoff_gui.core.basics.environment import unique_token
 from handoff_gui.core.errors import HandoffError, NameTaken, Unreachable
 from handoff_gui.core.files.entry import Kind, join
+from handoff_gui.core.leases.lease import CLOCK_TOLERANCE
 from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.site.site import Site
-from handoff_gui.monitor.diagnosis.claims import CLOCK_TOLERANCE
 from handoff_gui.monitor.live.watcher import observe
 from handoff_gui.monitor.words import duration, size
 

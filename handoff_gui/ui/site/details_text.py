@@ -111,7 +111,7 @@ def lease_page(shown: ShownStatus, lease: Lease) -> str:
 def _comparison(item: Item, verdict: Verdict | None) -> str:
     manifest, unread = item.manifest, translate("ui", "not checked yet")
     on_disk = verdict.hash[:16] + "…" if verdict and verdict.hash else unread
-    counted = verdict and verdict.checked and not verdict.unchecked and not item.is_folder
+    counted = verdict and "record count" in verdict.checked
     records = "" if manifest.record_count is None else f"{manifest.record_count:,}"
     no_payload = translate("ui", "no payload")
     if manifest == PLAIN:
@@ -156,6 +156,7 @@ def item_page(shown: ShownStatus, item: Item, details: Details | None, verdict: 
         [
             page,
             *(paragraph(why, "warning") for why in details.unread),
+            _block(translate("ui", "What is said of it"), details.evidence),
             _block(translate("ui", "Handler's output"), details.output.splitlines()[-200:]),
             _block(translate("ui", "From the job's log"), details.log_lines),
             _block(title, history),
@@ -167,9 +168,13 @@ def item_page(shown: ShownStatus, item: Item, details: Details | None, verdict: 
 def verdict_words(verdict: Verdict) -> tuple[str, str]:
     if verdict.fault:
         return translate("ui", "Verification failed: {evidence}.").format(evidence=verdict.fault.evidence), "critical"
-    if not verdict.checked:
-        return translate("ui", "There is nothing to verify it against."), "warning"
-    text = translate("ui", "Verified: {checks}.").format(checks=", ".join(verdict.checked))
+    text = translate("ui", "There is nothing to verify it against.")
+    if verdict.checked:
+        text = translate("ui", "Verified: {checks}.").format(checks=", ".join(verdict.checked))
+    if verdict.sources:
+        text += translate("ui", " Compared with {sources}.").format(sources=", ".join(verdict.sources))
     if verdict.unchecked:
         text += translate("ui", " Not checked: {checks}.").format(checks=", ".join(verdict.unchecked))
-    return text, "ok"
+    if verdict.unread:
+        text += translate("ui", " Not understood: {parts}.").format(parts="; ".join(verdict.unread[:5]))
+    return text, "ok" if verdict.checked and not verdict.unread else "warning"

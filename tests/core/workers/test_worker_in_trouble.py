@@ -17,7 +17,7 @@ from handoff_gui.core.recovery.cut_offs import MOST_CUT_OFFS
 from handoff_gui.core.workers import backoff
 from handoff_gui.core.workers.backoff import Backoff
 from handoff_gui.monitor.actions import Choice
-from handoff_gui.monitor.diagnosis.problems import Severity
+from handoff_gui.monitor.diagnosis.catalogue import Severity
 from tests.faults.taps import Tap
 from tests.sites import HOUR
 

@@ -5,7 +5,7 @@ import json
 import click
 
 from handoff_gui.core import Site, StorageError
-from handoff_gui.monitor.looking import Severity, Status, outage_json
+from handoff_gui.monitor.looking import Severity, Status, outage_json, verified_json, verified_lines
 from handoff_gui.monitor.looking import status as read_status
 from handoff_gui.monitor.words import lease_words
 
@@ -35,16 +35,20 @@ def status(site: Site, as_json: bool, verify: bool, timeout: float) -> None:
         report_outage(error)
         raise click.exceptions.Exit(error.exit_code) from None
     if as_json:
-        click.echo(json.dumps(found.as_json(), indent=2))
+        click.echo(
+            json.dumps(found.as_json() | ({"verified": verified_json(found.snapshot)} if verify else {}), indent=2)
+        )
     else:
-        _print(found)
+        _print(found, verify)
     raise click.exceptions.Exit(found.exit_code)
 
 
-def _print(found: Status) -> None:
+def _print(found: Status, verify: bool) -> None:
     snapshot = found.snapshot
     say(snapshot.root)
     say("  ".join(f"{stage} {count:,}" for stage, count in found.counts.items()))
+    for line in verified_lines(snapshot) if verify else ():
+        say(line)
     if snapshot.leases:
         say()
     for lease in snapshot.leases:

@@ -15,6 +15,7 @@ from handoff_gui.monitor.scan.acknowledgements import Acknowledgement
 from handoff_gui.monitor.scan.archive import ArchiveIndex, ArchiveView
 from handoff_gui.monitor.scan.scanner import Scanner
 from handoff_gui.monitor.scan.snapshot import Snapshot
+from handoff_gui.monitor.scan.twins import Twins, long_waiting
 
 _INDEXED = 1000
 
@@ -33,7 +34,8 @@ class Status:
         return cls(snapshot, archive, problems, group_by_cause(problems, snapshot.acknowledgements))
 
     def with_archive(self, archive: ArchiveView | None) -> "Status":
-        has_bearing = self.snapshot.settings.expect or any(view and view.troubles for view in (archive, self.archive))
+        has_bearing = any(view and (view.troubles or view.twins) for view in (archive, self.archive))
+        has_bearing = has_bearing or bool(self.snapshot.settings.expect or self.snapshot.batches)
         return Status.of(self.snapshot, archive) if has_bearing else replace(self, archive=archive)
 
     @cached_property
@@ -113,5 +115,6 @@ def status(site: Site | Location, *, verify: bool = False, archive_rows: bool = 
     if verify:
         scanner.verify_all(snapshot.items[Stage.INCOMING])
         snapshot = scanner.scan(thorough=False)
-    archive = ArchiveIndex(site, count_only=not (archive_rows or snapshot.settings.expect)).scan()
+    needs_rows = archive_rows or snapshot.settings.expect or snapshot.batches or long_waiting(snapshot)
+    archive = Twins(site).added_to(ArchiveIndex(site, count_only=not needs_rows).scan(), snapshot)
     return Status.of(snapshot, archive)

@@ -172,7 +172,7 @@ class _Items(Listing):
         def sort(entry: Entry) -> None:
             item = before.get(entry.name)
             if item and item.payload == entry and item.marker and not item.fault:
-                grouped.groups.append(Group(entry.name, entry, item.marker))
+                grouped.groups.append(Group(entry.name, entry, item.marker, lists=tuple(grouped.lists)))
                 return
             if self._has_walked(entry):
                 subfolders.append(entry)
@@ -188,7 +188,9 @@ class _Items(Listing):
                     troubles.append(Trouble(entry.path, str(error)))
                 return
             if marker or not may_nest:
-                grouped.groups.append(Group(entry.name, entry, marker))
+                grouped.groups.append(
+                    Group(entry.name, entry, marker, lists=() if self._is_finished else tuple(grouped.lists))
+                )
             else:
                 subfolders.append(entry)
 

@@ -34,7 +34,7 @@ def list_ready(site: Site) -> list[Group]:
             if folder == incoming and site.settings.folders.per_sender and not has_marker(site, entry):
                 pending += [entry.path] * (entry.name.lower() not in locked)
             else:
-                found.append(Group(entry.name, entry))
+                found.append(Group(entry.name, entry, lists=tuple(grouped.lists)))
         ready += [
             each
             for each in found

@@ -6,10 +6,12 @@ from handoff_gui.monitor.scan.snapshot import Snapshot
 from handoff_gui.monitor.words import duration
 
 from .arrivals import check_arrivals
+from .batches import check_batches
 from .claims import check_claims
 from .failures import check_failures
 from .incoming import check_incoming
 from .problems import Findings, Problem
+from .repeats import mention_twins
 
 
 def diagnose(snapshot: Snapshot, archive: ArchiveView | None = None) -> list[Problem]:
@@ -34,4 +36,5 @@ def diagnose(snapshot: Snapshot, archive: ArchiveView | None = None) -> list[Pro
     check_failures(snapshot, found)
     if archive and not troubles:
         check_arrivals(snapshot, archive, found)
-    return found.problems()
+        check_batches(snapshot, archive, found)
+    return [mention_twins(problem, archive) for problem in found.problems()]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from handoff_gui.core.bundles.manifest import PLAIN
 from handoff_gui.core.errors import Cancelled, HandoffError, Unreachable
 from handoff_gui.core.site.journal import JournalEntry
 from handoff_gui.core.site.paths import OWN_FOLDER, Stage
@@ -15,6 +16,7 @@ from handoff_gui.monitor.scan.archive import ArchiveIndex, ArchiveView
 from handoff_gui.monitor.scan.journal_reader import Journal
 from handoff_gui.monitor.scan.scanner import Scanner
 from handoff_gui.monitor.scan.snapshot import Snapshot
+from handoff_gui.monitor.scan.twins import Twins
 from handoff_gui.monitor.status import Status
 
 from .activity import Activity, Happening
@@ -177,7 +179,7 @@ class LiveSite:
         if not status or self.picture.error:
             return
         with suppress(HandoffError):  # the scan reports an outage
-            archive = self._index.scan(thorough)
+            archive = self.site.kept(Twins).added_to(self._index.scan(thorough), status.snapshot)
             journal = self._journal.since(self.site.clock.now() - _JOURNAL_DAYS * 86400, _JOURNAL_ENTRIES)
             if archive is not self._archive or journal != self.picture.journal:
                 self._archive = archive
@@ -189,7 +191,8 @@ class LiveSite:
             return
         settled, budget, chosen = snapshot.now - snapshot.settings.waits.grace, _VERIFY_BYTES, []
         for item in snapshot.items[Stage.INCOMING]:
-            checkable = item.manifest.hash or item.companions or item.manifest.record_count is not None
+            checkable = item.manifest != PLAIN or item.companions or item.lists or item.is_folder
+            checkable = checkable or bool(snapshot.settings.records.trailer)
             # On Windows a read inside a folder blocks its move, so only small folders are read unasked.
             cost = item.size * (16 if item.is_folder else 1)
             if checkable and item.touched <= settled and cost <= budget and not (item.fault or item.temp):

@@ -1,8 +1,8 @@
 """The archive, from listings alone: no archived file is opened until someone asks about it."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 from operator import attrgetter
 
@@ -42,6 +42,8 @@ class ArchiveView:
     """Newest first. Empty where only the count was asked for."""
     count: int = 0
     troubles: Sequence[Trouble] = ()
+    twins: Mapping[str, str] = field(default_factory=dict)
+    """For a waiting path, a clause that names the archived file that it repeats."""
 
 
 def finished_since(rows: Sequence[Archived], moment: float) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Container, Iterable
 from contextlib import suppress
 
 from handoff_gui.core.basics.parallel import overlapped
+from handoff_gui.core.bundles.checksum_lists import read_list
 from handoff_gui.core.bundles.item import Fault, Item
 from handoff_gui.core.bundles.verify import Progress, Verdict, verify
 from handoff_gui.core.codes import Code
@@ -79,7 +80,8 @@ class Scanner:
             last_claim=max([0.0, *runs, *(item.touched for item in items[Stage.PROCESSING])]),
             claim_folders=claim_folders,
             obstacles=read_obstacles(site) if has_records else {},
-            lists=views[Stage.INCOMING].lists,
+            batches=[read_list(site, entry) for entry in views[Stage.INCOMING].lists],
+            verdicts={path: verdict for path, (_, verdict) in self._verdicts.copy().items()},
             skew=self.skew,
             pending_move=self._keys.pending_move,
         )

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from handoff_gui.core.bundles.checksum_lists import ChecksumList
 from handoff_gui.core.bundles.item import Fault, Item
 from handoff_gui.core.bundles.readiness import early_marker
-from handoff_gui.core.files.entry import Entry
+from handoff_gui.core.bundles.verify import Verdict
 from handoff_gui.core.leases.lease import Lease, LeaseState, lease_covering
 from handoff_gui.core.ledger.base import NEW, KeyState
 from handoff_gui.core.site.paths import Paths, Stage, is_our_name
@@ -39,8 +40,9 @@ class Snapshot:
     claim_folders: Mapping[str, float] = field(default_factory=dict)
     """When each folder in `processing/` last changed."""
     obstacles: Mapping[str, Obstacle] = field(default_factory=dict)
-    lists: Sequence[Entry] = ()
+    batches: Sequence[ChecksumList] = ()
     """The checksum lists in incoming."""
+    verdicts: Mapping[str, Verdict] = field(default_factory=dict)
     skew: float = 0.0
     """How far the file server's clock is ahead of ours."""
     pending_move: str = ""
@@ -48,7 +50,8 @@ class Snapshot:
 
     @cached_property
     def by_path(self) -> dict[str, Item]:
-        return {item.path: item for items in self.items.values() for item in items}
+        lists = {batch.entry.path: batch.as_item() for batch in self.batches}  # so that one can be quarantined
+        return lists | {item.path: item for items in self.items.values() for item in items}
 
     @cached_property
     def paths(self) -> Paths:

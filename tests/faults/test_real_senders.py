@@ -69,7 +69,7 @@ class Trial:
         with open(self.source / "SHA256SUMS", "wb") as file:
             self.run([program("sha256sum"), *NAMES], stdout=file)
 
-    def kill(self, command, when, how=signal.SIGKILL, **options):
+    def kill(self, command, when, how="SIGKILL", **options):
         options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "stdin": subprocess.DEVNULL} | options
         with subprocess.Popen(command, cwd=self.source, start_new_session=True, **options) as sender:
             try:
@@ -77,12 +77,12 @@ class Trial:
                     time.sleep(0.0005)
             finally:
                 with suppress(ProcessLookupError):
-                    os.killpg(sender.pid, how)
+                    os.killpg(sender.pid, signal.Signals[how])
         size = -1
         while size != (size := bytes_in(self.incoming)):  # its children may still be putting their files in order
             time.sleep(0.1)
 
-    def kill_in_a_file(self, command, how=signal.SIGKILL):
+    def kill_in_a_file(self, command, how="SIGKILL"):
         point = self.random.randrange(len(NAMES)) * SIZE + self.random.randrange(2000, SIZE // 4)
         self.kill(command, lambda: bytes_in(self.incoming) >= point, how)
 
@@ -151,7 +151,7 @@ def test_a_list_that_came_first_stops_the_file_that_was_cut_under_its_final_name
 @pytest.mark.parametrize("how", ["SIGKILL", "SIGTERM"])
 def test_what_rsync_keeps_of_a_cut_file_does_not_run(trial, how):
     trial.folder.put("handoff.toml", RENAMED)
-    trial.kill_in_a_file(rsync(trial, NAMES, "--partial", "--bwlimit=1000"), signal.Signals[how])
+    trial.kill_in_a_file(rsync(trial, NAMES, "--partial", "--bwlimit=1000"), how)
     trial.work()
     if missing := trial.repair():
         trial.run(rsync(trial, missing))

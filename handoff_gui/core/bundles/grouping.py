@@ -111,8 +111,9 @@ class _Leftovers:
                 self.found.folders.append(payload)
             else:
                 self.found.groups.append(loose)
-        for each in self.found.groups if self.found.lists and not self.finished else ():
-            each.lists = tuple(self.found.lists)
+        lists = () if self.finished else tuple(self.found.lists)
+        for each in self.found.groups if lists else ():
+            each.lists = lists
 
     def _sort_one(self, entry: Entry, rest: dict[str, Entry]) -> None:
         conventions, name = self.conventions, entry.name

@@ -180,7 +180,7 @@ class _Items(Listing):
         def sort(entry: Entry) -> None:
             item = before.get(entry.name)
             if item and item.payload == entry and item.marker and not item.fault:
-                grouped.groups.append(Group(entry.name, entry, item.marker))
+                grouped.groups.append(Group(entry.name, entry, item.marker, lists=tuple(grouped.lists)))
                 return
             if self._has_walked(entry):
                 subfolders.append(entry)
@@ -199,7 +199,8 @@ class _Items(Listing):
             if only_holds:
                 subfolders.append(entry)
             else:
-                grouped.groups.append(Group(entry.name, entry, marker))
+                lists = () if self._is_finished else tuple(grouped.lists)
+                grouped.groups.append(Group(entry.name, entry, marker, lists=lists))
 
         for found in grouped.groups:  # a note beside a folder makes it an item, and its marker is still inside
             if found.payload and found.payload.kind is Kind.FOLDER and not (found.marker or found.temp):

@@ -39,7 +39,7 @@ def list_ready(site: Site) -> list[Group]:
             if _only_holds_bundles(site, entry):
                 pending.append(entry.path)
             else:
-                found.append(Group(entry.name, entry))
+                found.append(Group(entry.name, entry, lists=tuple(grouped.lists)))
         ready += [
             each
             for each in found

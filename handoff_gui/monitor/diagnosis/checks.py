@@ -9,10 +9,12 @@ from handoff_gui.monitor.words import duration
 
 from .action_names import Action
 from .arrivals import check_arrivals
+from .batches import check_batches
 from .claims import check_claims
 from .failures import check_failures
 from .incoming import check_incoming
 from .problems import Findings, Problem
+from .repeats import mention_twins
 from .whole_site import check_whole_site
 
 
@@ -40,7 +42,8 @@ def diagnose(snapshot: Snapshot, archive: ArchiveView | None = None) -> list[Pro
     _check_copies(snapshot, found)
     if archive:
         check_arrivals(snapshot, archive, found)
-    return found.problems()
+        check_batches(snapshot, archive, found)
+    return [mention_twins(problem, archive) for problem in found.problems()]
 
 
 def _check_copies(snapshot: Snapshot, found: Findings) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Container, Iterable
 from contextlib import suppress
 
 from handoff_gui.core.basics.parallel import overlapped
+from handoff_gui.core.bundles.checksum_lists import read_list
 from handoff_gui.core.bundles.item import Fault, Item
 from handoff_gui.core.bundles.verify import Progress, Verdict, verify
 from handoff_gui.core.codes import Code
@@ -92,7 +93,6 @@ class Scanner:
             last_claim=max([0.0, *runs, *(item.touched for item in items[Stage.PROCESSING])]),
             claim_folders=claim_folders,
             obstacles=read_obstacles(site) if has_records else {},
-            lists=views[Stage.INCOMING].lists,
             finished_in_place=views[Stage.INCOMING].finished,
             paths=layout.paths,
             must_be_confirmed=layout.must_be_confirmed,
@@ -104,6 +104,8 @@ class Scanner:
             has_unmarked_archive=has_unmarked_archive,
             not_read=self._not_read,
             volumes=self._volumes,
+            batches=[read_list(site, entry) for entry in views[Stage.INCOMING].lists],
+            verdicts={path: verdict for path, (_, verdict) in self._verdicts.copy().items()},
             skew=self.skew,
             pending_move=self._keys.pending_move,
         )

@@ -8,8 +8,8 @@ from .paths import Stage
 _WORDS = {
     Stage.INCOMING: "incoming inbox in input inputs inbound indir drop dropoff dropzone upload uploads import "
     "imports new pending queue queued todo toprocess toimport unprocessed pickup receive received source src "
-    "hotfolder watch eingang posteingang entree entrant entrada entrante ingresso inkomend invoer wejscie входящие вход "
-    "受信 入力 受付 输入 收件 待处理 الوارد وارد",
+    "hotfolder watch eingang posteingang entree entrant entrada entrante ingresso inkomend invoer "
+    "wejscie входящие вход 受信 入力 受付 输入 收件 待处理 الوارد وارد",
     Stage.PROCESSING: "processing process work working inprogress inprocess inwork wip busy running inflight sending "
     "verarbeitung inarbeit inbearbeitung encours traitement procesando enproceso processando elaborazione обработка "
     "処理中 作業中 作業 处理中 المعالجة قيدالمعالجة",

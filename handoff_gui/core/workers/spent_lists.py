@@ -76,7 +76,7 @@ class SpentLists:
 
     def _retire(self, entry: Entry) -> None:
         site, disk = self._site, self._site.disk
-        batch, kept = read_list(site, entry), site.own_path(f"retired/{unique_token()}/{entry.name}")
+        batch, kept = read_list(site, entry), site.own_path(f"retired/{unique_token()}/{entry.name}", near=entry.folder)
         self._forget(entry)
         with suppress(Missing, Denied, InUse, NameTaken):
             if batch.payloads and disk.stat(entry.path) == entry and not disk.is_held_open(entry.path):

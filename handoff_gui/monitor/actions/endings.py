@@ -151,7 +151,7 @@ def _dismiss(item: Item, context: Context) -> str:
     below = context.places.place([item.name, *(part.name for part in item.parts)])
     context.emptied.add(item.folder)
     # The marker goes first: left behind alone, it would look for its payload.
-    marker, folder = item.outer_marker, context.site.own_path(f"dismissed/{below}")
+    marker, folder = item.outer_marker, context.site.own_path(f"dismissed/{below}", near=item.folder)
     require_as_seen(context.site, item)
     if marker and item.payload:
         context.site.disk.move(marker.path, join(folder, marker.name), private=True, parents=True)

@@ -123,7 +123,9 @@ def _renew(item: Item, is_anothers: bool, context: Context) -> str:
             site.disk.set_time(marker.path, item.written)
             return item.path
     content = (b"{}" if marker.size else b"") if is_anothers else site.disk.read(marker.path)
-    kept = site.own_path(f"retired/{context.places.place([marker.name, *(part.name for part in item.companions)])}")
+    kept = site.own_path(
+        f"retired/{context.places.place([marker.name, *(part.name for part in item.companions)])}", near=item.folder
+    )
     for part in (marker, *(item.companions if is_anothers else ())):
         site.disk.move(part.path, join(kept, part.name), private=True, parents=True)
     _put_marker(site, replace(item, marker=None), marker.path, content)
@@ -166,7 +168,7 @@ def _mark(targets: Targets, item: Item, staged: Item | None, context: Context) -
 
 
 def _put_marker(site: Site, item: Item, path: str, content: bytes) -> None:
-    temp = site.own_path(f"copies/{unique_token()}.tmp")
+    temp = site.own_path(f"copies/{unique_token()}.tmp", near=item.folder)
     site.disk.create(temp, content, durable=True, parents=True)
     try:
         require_as_seen(site, item)

@@ -10,7 +10,7 @@ from handoff_gui.core.bundles.evidence import MANIFEST, gather_evidence
 from handoff_gui.core.bundles.item import Item
 from handoff_gui.core.errors import HandoffError, Missing
 from handoff_gui.core.files.entry import Kind, parent
-from handoff_gui.core.files.excerpts import first_text, last_text
+from handoff_gui.core.files.excerpts import first_text, report_text
 from handoff_gui.core.files.json_files import seconds_of
 from handoff_gui.core.ledger.homes import ledger_of
 from handoff_gui.core.site.journal import JournalEntry
@@ -109,6 +109,6 @@ def _add_job_log(site: Site, details: Details) -> None:
     words = [word.lower() for word in (item.name, item.manifest.idempotency_key) if word]
     for log in sorted(logs, key=lambda entry: entry.modified)[-_LOG_FILES:]:
         with suppress(Missing):
-            lines = last_text(site.disk, log.path, _LOG_TAIL).splitlines()
+            lines = report_text(site.disk, log.path, site.settings.files.report_encoding, _LOG_TAIL).splitlines()
             details.log_lines += [line[:1000] for line in lines if any(word in line.lower() for word in words)]
     del details.log_lines[:-_LOG_LINES]

@@ -9,6 +9,9 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
+from click.testing import CliRunner
+
+from handoff_gui.cli.tools import init
 from handoff_gui.core import Site, publishing, work
 from handoff_gui.core.basics.environment import Clock
 from handoff_gui.core.leases.worker_lease import Run
@@ -159,3 +162,9 @@ class Folder:
 
     def act(self, action, *paths, **answers):
         return apply(self.plan(action, *paths), Answers(**answers))
+
+
+def confirm_guess(root, *options):
+    """As a new user does who accepts every suggestion."""
+    result = CliRunner().invoke(init, [str(root), "--yes", *options], catch_exceptions=False)
+    assert result.exit_code == 0, result.output

@@ -214,6 +214,7 @@ def test_a_report_since_an_impossible_year_is_refused(folder, tmp_path):
 
 def test_status_says_what_to_do_about_a_backlog(folder):
     folder.put("handoff.toml", "[waits]\npatience = 0\n")
+    folder.bundle("archive/old.csv")
     folder.publish("a.csv")
     assert "Advice: Start a worker" in handoff("status", folder, "--grace", "0").stdout
 

@@ -39,7 +39,7 @@ def test_init_previews_and_saves_what_it_found_and_was_told(unfamiliar):
 
 def test_settings_can_stay_on_the_operators_machine(unfamiliar):
     before = unfamiliar.picture()
-    assert handoff("status", unfamiliar).returncode == 2
+    assert handoff("status", unfamiliar).returncode == 1
     assert handoff("init", unfamiliar, "--local", "--yes", "--answer", "complete=ready").returncode == 0
     assert "incoming 1  processing 1  archive 1  error 1" in handoff("status", unfamiliar).stdout
     assert unfamiliar.picture() == before

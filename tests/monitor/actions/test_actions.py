@@ -243,7 +243,7 @@ def test_read_only_settings_refuse_every_action(folder):
 
 def test_plan_takes_one_path_as_text_and_names_the_actions_if_given_another(folder):
     folder.fail("a.csv")
-    assert [step.what for step in plan(folder, "retry", "error").steps] == ["return to incoming"]
+    assert [step.what for step in plan(folder, "retry", "error").steps] == ["return to incoming/a.csv"]
     with pytest.raises(BadInput, match="There are: reclaim"):
         plan(folder, "undo", "error")
 

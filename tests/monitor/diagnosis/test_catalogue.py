@@ -14,7 +14,7 @@ def test_every_code_has_a_label_something_to_do_and_a_runbook_entry(code):
     kind = PROBLEMS[code]
     assert kind.label
     assert kind.advice or kind.action
-    assert runbook_entry(resources.runbook(), code)
+    assert f"**{kind.label}**" in runbook_entry(resources.runbook(), code)
 
 
 def test_the_catalogue_is_worst_first():

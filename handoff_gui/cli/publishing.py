@@ -15,7 +15,7 @@ import click
 
 from handoff_gui.core.basics.parallel import overlapped
 from handoff_gui.core.errors import BadInput, Cancelled, Changed, InUse, NameTaken
-from handoff_gui.core.files.disk import CHUNK
+from handoff_gui.core.files.disk_reader import CHUNK
 from handoff_gui.core.senders.order import Turn
 from handoff_gui.core.senders.publisher import Delivery, require_name
 from handoff_gui.core.senders.sources import Source

@@ -26,7 +26,7 @@ def test_init_creates_a_new_site(tmp_path):
 
 
 def test_an_ambiguity_is_asked_about_and_never_guessed(unfamiliar):
-    run = handoff("init", unfamiliar, "--yes")
+    run = handoff("init", unfamiliar)
     assert (run.returncode, "--answer complete=ready|finished|payload" in run.stderr) == (2, True)
     assert not (unfamiliar / "handoff.toml").exists()
 

@@ -6,7 +6,7 @@ import random
 import threading
 from functools import partial
 
-from handoff_gui.core.files.disk import native
+from handoff_gui.core.files.disk_reader import native
 
 CHANGES = {"open_new", "write", "move", "make_folder", "remove_folder", "remove", "handle"}
 CALLS = CHANGES | {"list_folder", "list_names", "stat", "open_to_read", "open_to_update", "read", "sync", "close"}

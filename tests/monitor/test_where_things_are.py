@@ -118,3 +118,66 @@ def test_a_copy_across_volumes_that_was_cut_off_is_in_doubt(elsewhere, monkeypat
         patched.setattr(Disk, "move", cut_off)
         elsewhere.act("retry", *problem.paths)
     assert "in-doubt" in elsewhere.codes()
+
+
+def build(folder, paths):
+    (folder / "incoming").rmdir()
+    for path in paths.split():
+        if path.endswith("/"):
+            (folder / path).mkdir(parents=True)
+        else:
+            folder.put(path)
+    handoff("init", folder, "--yes")
+
+
+@pytest.mark.parametrize(
+    "paths",
+    [
+        "inbox/ sent/a.edi toAny/stuck.edi",
+        "inbox/ sent/a.csv toAny/error/bad.csv",
+        "inbox/ sent/a.csv outbox/stuck.csv",
+        "pendingMDN3/ sent/a.csv toAny/stuck.csv",
+        "Input/ ProcessingSuccess/a.zip UploadSuccess/stuck.zip",
+        "incoming/ archive/3f2b8c1e-7a4d-4e0b-9c55-1d2e3f4a5b6c.xml hold/aa2b8c1e-7a4d-4e0b-9c55-1d2e3f4a5bff.xml",
+    ],
+)
+def test_the_safest_answers_never_turn_a_stuck_file_green(folder, paths):
+    build(folder, paths)
+    assert {code for code, _ in problems(folder)} & {"not-set-up", "unread-folder"}
+
+
+@pytest.mark.parametrize(
+    "paths",
+    [
+        "in/ done/orders-1.csv lookup/customers.csv out/orders-2.csv",
+        "incoming/ archive/a.edi backup/notes.txt",
+        "a.log.COMPLETED .flumespool/main.meta",
+    ],
+)
+def test_a_healthy_site_with_other_folders_is_green(folder, paths):
+    build(folder, paths)
+    assert problems(folder) == set()
+
+
+@pytest.mark.parametrize(
+    ("paths", "action", "home"),
+    [
+        ("in/ error/f.zip error/f.zip.Status", "retry", "in/f.zip"),
+        ("in/ error/f.csv_20270104110000456 error/error_f.csv", "retry", "in/f.csv"),
+        ("outbox/ sent/a.edi error/f.edi", "retry", "outbox/f.edi"),
+        ("in/ work/f.hl7_2027-01-04_11.00.00.456", "reclaim", "in/f.hl7"),
+    ],
+)
+def test_a_repair_returns_the_payload_alone_as_it_arrived(folder, paths, action, home):
+    build(folder, paths)
+    source = paths.split()[-1].split("/")[0]
+    assert folder.act(action, source, in_doubt=Choice.RERUN, reason="stopped").exit_code == 0
+    assert ["/".join([home.split("/")[0], name]) for name in folder.files(home.split("/")[0])] == [home]
+
+
+def test_settings_decide_what_an_ending_means(folder):
+    folder.put("handoff.toml", "[files]\ncomplete_when = 'renamed'\nstate_endings = false\nclaimed = ['*.BTS-WIP']\n")
+    folder.put("incoming/a.csv.sent")
+    folder.put("incoming/b.xml.BTS-WIP")
+    assert folder.drain() == ["a.csv.sent"]
+    assert problems(folder) == {("abandoned-claim", "incoming/b.xml.BTS-WIP")}

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from handoff_gui.core.errors import InUse, Missing, NameTaken, Unreachable, Unreadable
-from handoff_gui.core.files.disk import Disk, native
+from handoff_gui.core.files.disk import Disk
+from handoff_gui.core.files.disk_reader import native
 from handoff_gui.core.files.entry import Kind
 from tests.sites import BODY, Folder
 from tests.windows.system import FOREIGN_NAMES, UNDER_WINE, windows_only

@@ -10,9 +10,9 @@ from handoff_gui.core.files.disk import Disk
 from handoff_gui.core.files.entry import Entry, Kind, join
 from handoff_gui.core.files.excerpts import report_text, telling_line
 from handoff_gui.core.files.json_files import decode
-from handoff_gui.core.site.appended_times import without_appended_time
+from handoff_gui.core.site.appended_times import has_appended_time, without_appended_time
 from handoff_gui.core.site.conventions import FAILURE_NOTE, QUARANTINE_NOTE, REPORTS, RUN_NOTE, RUNNING_NOTE
-from handoff_gui.core.site.paths import Stage, is_our_name
+from handoff_gui.core.site.paths import Stage, from_run, is_our_name
 from handoff_gui.core.site.site import Site
 
 from .checksum_lists import listed_for
@@ -37,6 +37,9 @@ def describe(site: Site, stage: Stage, folder: str, group: Group) -> Item:
         fault = fault or file_fault(group.arrival_name or group.name, payload.size, manifest)
     elif payload and payload.kind is not Kind.FOLDER:
         fault = _odd_entry([payload])
+    renamed_from = group.arrival_name
+    if stage is Stage.PROCESSING and has_appended_time(group.name) and not (marker or from_run(folder)):
+        renamed_from = without_appended_time(group.name)
     touched = max(payload.changed if payload else 0.0, marker.changed if marker else 0.0)
     item = Item(
         stage,
@@ -52,7 +55,7 @@ def describe(site: Site, stage: Stage, folder: str, group: Group) -> Item:
         written=last_write(payload) if payload else 0.0,
         manifest=manifest,
         fault=fault,
-        renamed_from=group.arrival_name,
+        renamed_from=renamed_from,
         lists=group.lists,
     )
     if siblings:

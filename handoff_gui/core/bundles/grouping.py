@@ -16,6 +16,7 @@ from handoff_gui.core.site.conventions import (
     OUR_COMPANIONS,
     OUTPUT,
     QUARANTINE_NOTE,
+    REPORT_PREFIXES,
     REPORTS,
     RESERVATION,
     RUN_NOTE,
@@ -103,6 +104,8 @@ class _Leftovers:
             self._attach_markers()
         if self.flags:
             self._attach_flags()
+        if self.finished:
+            self._attach_prefixed_reports()
         if self.companions:
             self._attach_companions()
         for loose in self.loose.values():
@@ -228,6 +231,15 @@ class _Leftovers:
                 owner.companions += (entry,)
                 if entry.modified >= owner.payload.modified - MARKER_SLACK:  # or it was left by an earlier delivery
                     owner.stage = stage
+
+    def _attach_prefixed_reports(self) -> None:
+        reports = [each for each in self.loose.values() if each.name.lower().startswith(REPORT_PREFIXES)]
+        by_name = _by((*self.found.groups, *self.loose.values()), self._first_name) if reports else {}
+        for report in reports:
+            owners = by_name.get(re.split("[-_]", self._first_name(report).lower(), maxsplit=1)[1], [])
+            if owners and report.payload and not (report.marker or report.companions):
+                _nearest(owners, report.payload)[0].companions += (report.payload,)
+                del self.loose[report.name]
 
     def _attach_companions(self) -> None:
         groups = [*self.found.groups, *self.loose.values()]

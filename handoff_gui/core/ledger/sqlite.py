@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from handoff_gui.core.errors import BadInput, LedgerDown, StorageError
-from handoff_gui.core.files.disk import is_remote
+from handoff_gui.core.files.disk_reader import is_remote
 from handoff_gui.core.site.ledger_url import SQLITE
 
 from .sql import Connection, Database, first_line

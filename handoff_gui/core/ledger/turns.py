@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from handoff_gui.core.basics.environment import unique_token
 from handoff_gui.core.errors import BadInput, Denied, InUse, Missing, NameTaken
-from handoff_gui.core.files.disk import is_remote
+from handoff_gui.core.files.disk_reader import is_remote
 from handoff_gui.core.files.entry import parent
 from handoff_gui.core.site.site import Site
 

@@ -13,7 +13,7 @@ from handoff_gui.core.bundles.reservations import enter, home_of, name_at_arriva
 from handoff_gui.core.errors import Denied, Missing
 from handoff_gui.core.files.entry import Entry, Kind, join
 from handoff_gui.core.site.appended_times import without_appended_time
-from handoff_gui.core.site.conventions import FAILURE_NOTE, OUTPUT, QUARANTINE_NOTE, REPORTS, RUN_NOTE
+from handoff_gui.core.site.conventions import FAILURE_NOTE, OUTPUT, QUARANTINE_NOTE, REPORT_PREFIXES, REPORTS, RUN_NOTE
 from handoff_gui.core.site.paths import from_run
 from handoff_gui.core.site.site import Site
 
@@ -58,6 +58,8 @@ def reports_of(site: Site, item: Item) -> list[Entry]:
         name = without_appended_time(part.name).lower()
         if name.endswith(REPORTS):  # in our own folders, `a.log` beside `a.csv` came with it
             return not from_run(part.folder) or name.startswith(item.name.lower())
+        if name in (prefix + item.arrival_name.lower() for prefix in REPORT_PREFIXES):
+            return True
         state = site.conventions.state_in_ending(name)
         return state is not None and state[0] == item.arrival_name.lower()
 

@@ -7,7 +7,7 @@ from os import environ
 from typing import BinaryIO
 
 from handoff_gui.core.errors import BadInput, HandoffError
-from handoff_gui.core.files.disk import CHUNK
+from handoff_gui.core.files.disk_reader import CHUNK
 from handoff_gui.core.processes.command_line_windows import command_line
 from handoff_gui.core.processes.exit_codes import in_words
 from handoff_gui.core.processes.programs import find_program

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from typing import BinaryIO
 
 from handoff_gui.core.errors import BadInput, Changed, HandoffError
-from handoff_gui.core.files.disk import CHUNK, RECORD_LIMIT, Disk
+from handoff_gui.core.files.disk import Disk
+from handoff_gui.core.files.disk_reader import CHUNK, RECORD_LIMIT
 from handoff_gui.core.files.entry import Entry, Kind
 from handoff_gui.core.files.json_files import encode
 from handoff_gui.core.files.names import LONGEST_NAME, objection

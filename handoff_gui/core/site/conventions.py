@@ -44,7 +44,7 @@ CLUTTER = (
         ".snapshot",
         "~snapshot",
     ),
-    *(".gitkeep", ".keep", ".handoff", ".handoff-output-*"),
+    *(".gitkeep", ".keep", ".flumespool", ".handoff", ".handoff-output-*"),
 )
 CHECKSUMS = {
     f".{algorithm}{tail}": algorithm
@@ -54,7 +54,8 @@ CHECKSUMS = {
 CHECKSUM_LISTS = ("md5sums", "sha*sums", "md5sums.txt", "sha*sums.txt", "md5sum.txt", "checksums", "checksums.txt")
 CONTROL_FILES = (".ctl", ".ctrl", ".cnt", ".control")
 """Beside a payload, they may give its size, hash or count."""
-REPORTS = (".error.txt", ".errors.txt", ".err", ".error", ".log")
+REPORTS = (".error.txt", ".errors.txt", ".err", ".error", ".log", ".status", ".bdr", ".bdp")
+REPORT_PREFIXES = ("error_", "error-")
 FAILURE_NOTE = ".handoff-error.json"
 QUARANTINE_NOTE = ".handoff-quarantine.json"
 RUN_NOTE = ".handoff-run.json"
@@ -116,14 +117,17 @@ class Conventions:
             self.markers += [Affix.of(pattern, certain=False) for pattern in OTHER_MARKERS]
         self._locks = [Affix.of(pattern) for pattern in (*files.locks, *LOCKS)]
         self.may_be_lock = _matcher((*FOLDER_LOCKS, "*.lockdir", *map(_as_pattern, self._locks))).match
-        self.is_temp = _matcher((*TEMPS, HIDDEN, *files.temps)).match
-        self.has_temp_ending = _matcher((*TEMPS, *files.temps)).match
+        claims = {pattern.lower() for pattern in files.claimed}  # BizTalk uses one ending for both
+        temps = (*(pattern for pattern in TEMPS if pattern not in claims), *files.temps)
+        self.is_temp = _matcher((*temps, HIDDEN)).match
+        self.has_temp_ending = _matcher(temps).match
         self.is_clutter = _matcher((*CLUTTER, *files.ignore)).match
         self.ignores_more = bool(files.ignore)
         self.is_checksum_list = _matcher((*CHECKSUM_LISTS, *files.checksum_lists)).match
         own = {Stage.PROCESSING: files.claimed, Stage.ARCHIVE: files.finished, Stage.ERROR: files.failed}
         self._states = [(Affix.of(pattern), stage) for stage in own for pattern in own[stage]]
-        self._states += [(Affix.of(each, certain=False), stage) for stage in own for each in STATE_ENDINGS[stage]]
+        if files.state_endings:
+            self._states += [(Affix.of(each, certain=False), stage) for stage in own for each in STATE_ENDINGS[stage]]
         styles = (*self.markers, *self._locks, *(style for style, _ in self._states))
         endings = (*COMPANIONS, *LOCK_FOLDERS)
         patterns = (*map(_as_pattern, styles), *TEMPS, HIDDEN, *files.temps, *CLUTTER, *files.ignore, *FOLDER_LOCKS)

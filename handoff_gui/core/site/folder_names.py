@@ -2,27 +2,31 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 from .paths import Stage
 
 _WORDS = {
-    Stage.INCOMING: "incoming inbox in input inputs inbound indir drop dropoff dropzone upload uploads import "
-    "imports new pending queue queued todo toprocess toimport unprocessed pickup receive received source src "
-    "hotfolder watch eingang posteingang entree entrant entrada entrante ingresso inkomend invoer "
-    "wejscie входящие вход 受信 入力 受付 输入 收件 待处理 الوارد وارد",
-    Stage.PROCESSING: "processing process work working inprogress inprocess inwork wip busy running inflight sending "
-    "verarbeitung inarbeit inbearbeitung encours traitement procesando enproceso processando elaborazione обработка "
-    "処理中 作業中 作業 处理中 المعالجة قيدالمعالجة",
-    Stage.ARCHIVE: "archive archives archived arch done processed complete completed success successful succeeded "
-    "finished ok backup backups bak sent imported loaded history old camel archiv erledigt verarbeitet fertig traite "
-    "traites termine archivo archivados procesado procesados processados arquivo archivio elaborati archief verwerkt "
-    "архив обработано 完了 処理済 処理済み 保管 归档 已处理 完成 الأرشيف أرشيف",
-    Stage.ERROR: "error errors errored err failed fail failure failures fault faulted faults reject rejects "
-    "rejected bad badmail invalid exception exceptions poison deadletter dlq suspended nok ko fehler "
-    "fehlerhaft erreur erreurs rejet rejets echec errores erro erros errori rechazados scarti fout fouten bledy "
-    "ошибки ошибка エラー 失敗 错误 失败 الأخطاء أخطاء خطأ",
+    Stage.INCOMING: "incoming inbox in input inputs inbound indir drop dropoff dropzone upload uploads "
+    "import imports new pending queue queued todo toprocess toimport unprocessed pickup receive received "
+    "source src hotfolder watch eingang posteingang entree entrant entrada entrante ingresso inkomend "
+    "invoer tosend wejscie входящие вход 受信 入力 受付 输入 收件 待处理 الوارد وارد",
+    Stage.PROCESSING: "processing process work working inprogress inprocess inwork wip busy running "
+    "inflight sending transit intransit mqsitransitin verarbeitung inarbeit inbearbeitung encours "
+    "traitement procesando enproceso processando elaborazione обработка 処理中 作業中 作業 处理中 المعالجة "
+    "قيدالمعالجة",
+    Stage.ARCHIVE: "archive archives archived arch done processed complete completed success successful "
+    "succeeded finished ok backup backups bak sent imported loaded history old camel archiv erledigt "
+    "verarbeitet fertig traite traites termine archivo archivados procesado procesados processados "
+    "arquivo archivio elaborati archief verwerkt mqsiarchive gesendet архив обработано 完了 処理済 処理済み 保管 归档 "
+    "已处理 完成 الأرشيف أرشيف",
+    Stage.ERROR: "error errors errored err failed fail failure failures fault faulted faults reject "
+    "rejects rejected bad badmail invalid exception exceptions poison deadletter dlq suspended nok ko "
+    "fehler fehlerhaft erreur erreurs rejet rejets echec errores erro erros errori rechazados scarti fout "
+    "fouten bledy backout mqsibackout ошибки ошибка エラー 失敗 错误 失败 الأخطاء أخطاء خطأ",
 }
 _OUTPUTS = "out outbox output outputs outbound outgoing export exports ausgang sortie salida saida 送信 出力"
+_SENT = ("sent", "gesendet")
 _TOOLS = "log logs bin scripts tools config conf etc doc docs templates samples examples reports"
 _FILLERS = r"(?:files?|folder|dir|directory|data|messages|items|docs|dateien)$"
 _DATE = re.compile(r"(?:[a-z_]+=)?(?:19|20)\d\d(?:[-_.]?(?:W?\d\d)){0,2}(?:[-_T]?\d{2,6})?", re.IGNORECASE)
@@ -60,9 +64,16 @@ def likely_role(name: str) -> Stage | None:
     return next((stage for stage in reversed(Stage) if stage in roles), None)
 
 
-def is_never_input(name: str) -> bool:
+def role_among(name: str, neighbours: Iterable[str]) -> Stage | None:
+    """Beside a folder of what was sent, an outbox is where the work waits."""
+    is_outbox = _letters(name) in _OUTPUT_WORDS and any(_letters(each) in _SENT for each in neighbours)
+    return Stage.INCOMING if is_outbox else likely_role(name)
+
+
+def is_never_input(name: str, neighbours: Iterable[str] = ()) -> bool:
     """Whether its files are expected to be no work for this site, whatever they are called."""
-    return bool(_OUTPUT_WORDS.intersection(_words_of(name))) or _letters(name) in _TOOLS.split()
+    is_output = bool(_OUTPUT_WORDS.intersection(_words_of(name))) and not role_among(name, neighbours)
+    return is_output or _letters(name) in _TOOLS.split()
 
 
 def is_date_path(path: str) -> bool:

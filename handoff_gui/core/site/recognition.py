@@ -12,7 +12,7 @@ from handoff_gui.core.files.entry import Entry, Kind, join
 
 from .appended_times import without_appended_time
 from .conventions import FOLDER_MARKERS, Conventions
-from .folder_names import likely_role, plain_role
+from .folder_names import plain_role, role_among
 from .paths import ABOUT, OWN_FOLDER, Paths, Stage, matches_any
 from .settings import FILE_NAME, Folders
 
@@ -91,7 +91,8 @@ class Recognition:
         if not self._open:
             return Guess()
         candidates = self._candidates(root)
-        self._take((entry, likely_role(entry.name)) for entry in candidates)
+        names = [entry.name for entry in root if entry.kind is Kind.FOLDER]
+        self._take((entry, role_among(entry.name, names)) for entry in candidates)
         self._drop_parents_of_sites()
         if Stage.INCOMING in self._open and Stage.INCOMING not in self._guessed and self._is_incoming(root, candidates):
             self._guessed[Stage.INCOMING] = ("",)
@@ -148,24 +149,26 @@ class Recognition:
         conventions, stages = self._conventions, [path for stage in Stage for path in self._roots(stage)]
         is_hidden = any(path.startswith(".") for path in stages)  # as a program hides them among its input
         kinds = {
-            _kind_of(entry.name)
+            kind
             for entry in root
             if entry.kind is Kind.FILE
             and not (
                 conventions.is_clutter(entry.name) or conventions.is_lock(entry) or entry.name.lower() == FILE_NAME
             )
+            for kind in kinds_of(entry.name)
         }
         if not (is_hidden or kinds) or self._disk.stat(f"{OWN_FOLDER}/{ABOUT}"):
             return False
         if sites_beneath(self._disk, folders) or (not stages and holds_locks(self._disk, root, self._found)):
             return False
-        known = {_kind_of(each.name) for path in stages for each in sample(self._disk, path) if each.kind is Kind.FILE}
+        files = (each for path in stages for each in sample(self._disk, path) if each.kind is Kind.FILE)
+        known = {kind for each in files for kind in kinds_of(each.name)}
         return is_hidden or not known or not known.isdisjoint(kinds)
 
 
-def _kind_of(name: str) -> str:
-    """Its first extension, which a state or a time after it leaves alone."""
-    return "".join(without_appended_time(name).lower().split(".")[1:2])
+def kinds_of(name: str) -> set[str]:
+    """Its extensions. Programs add to both ends of a name, so the real one may be any of them."""
+    return {part for part in without_appended_time(name).lower().split(".")[1:] if not part.isdigit()} or {""}
 
 
 def holds_locks(disk: Disk, root: Iterable[Entry], found: Mapping[str, Sequence[Entry]]) -> bool:

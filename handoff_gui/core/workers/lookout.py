@@ -13,7 +13,7 @@ from handoff_gui.core.bundles.item import Fault, Item
 from handoff_gui.core.bundles.readiness import can_prove, early_marker, is_early, last_write, unfinished_copy
 from handoff_gui.core.bundles.verify import Verdict, verify
 from handoff_gui.core.errors import Denied, InUse, Missing, NotWhole
-from handoff_gui.core.files.disk import is_remote
+from handoff_gui.core.files.disk_reader import is_remote
 from handoff_gui.core.files.entry import Entry, Kind, join, parent
 from handoff_gui.core.leases.worker_lease import Run
 from handoff_gui.core.site.conventions import MARKER_SLACK

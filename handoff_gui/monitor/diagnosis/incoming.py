@@ -230,7 +230,8 @@ def _check_backlog(snapshot: Snapshot, unready: set[str], found: Findings) -> No
         else:
             alone = f"{first.name} has been ready for {waited}, and nobody takes it"
             several = f"{PROBLEMS[Code.BACKLOG].several}; the oldest has waited {waited}"
-        advice = "Ask who collects" if snapshot.is_pickup else ""
+        is_anothers = snapshot.settings.files.complete_when == "unknown"  # where no worker of ours takes anything
+        advice = "Ask who collects" if snapshot.is_pickup else "Check the site's job" if is_anothers else ""
         found.add_many(Code.BACKLOG, {first.path: alone} if len(late) == 1 else late, several, advice)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 
 from msgspec import Struct
 
@@ -11,14 +12,16 @@ from handoff_gui.core.bundles.item import Item
 from handoff_gui.core.errors import Denied, Missing
 from handoff_gui.core.files.entry import Entry, Kind
 from handoff_gui.core.site.appended_times import without_appended_time
-from handoff_gui.core.site.folder_names import is_never_input
+from handoff_gui.core.site.folder_names import is_never_input, role_among
 from handoff_gui.core.site.paths import OWN_FOLDER, Stage, matches_any
-from handoff_gui.core.site.recognition import sample
+from handoff_gui.core.site.recognition import kinds_of, sample
 from handoff_gui.core.site.settings import FILE_NAME
 from handoff_gui.core.site.site import Site
 
 _MOST_FOLDERS = 50
 _MOST_FILES = 200
+_COMMON_KINDS = {"", "csv", "txt", "xml", "json", "dat", "zip", "gz", "pdf", "xls", "xlsx", "log", "bak"}
+"""Lookup tables and manuals have these too, so they alone do not make a file look like a payload."""
 
 
 class NotRead(Struct, frozen=True):
@@ -29,18 +32,24 @@ class NotRead(Struct, frozen=True):
 
 
 def pattern_of(name: str) -> str:
-    return re.sub(r"\d+", "#", without_appended_time(name).lower())
+    return re.sub(r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|\d+", "#", without_appended_time(name).lower())
 
 
 class Surroundings:
     def __init__(self, site: Site) -> None:
         self._site = site
         self._in_a_stage: dict[str, bool] = {}
+        self._neighbours: list[str] = []
 
     def look(self, items: Iterable[Item]) -> list[NotRead]:
         site, others = self._site, list(self._others())
         ignored = site.settings.folders.ignore
-        searched = [each for each in others if not (is_never_input(each.name) or matches_any(each.path, ignored))]
+        self._neighbours = [entry.name for entry in site.layout.entries if entry.kind is Kind.FOLDER]
+        searched = [
+            each
+            for each in others
+            if not (is_never_input(each.name, self._neighbours) or matches_any(each.path, ignored))
+        ]
         folders = [entry.path for entry in searched if entry.kind is Kind.FOLDER][:_MOST_FOLDERS]
         files = dict(zip(folders, overlapped(lambda path: list(sample(site.disk, path)), folders), strict=True))
         files |= {entry.path: [entry] for entry in searched if entry.kind is Kind.FILE}
@@ -74,9 +83,22 @@ class Surroundings:
         site = self._site
         archives = [root.path for root in site.layout.roots(Stage.ARCHIVE) if root.kind is Kind.FOLDER]
         archived = (entry.name for root in archives for entry in sample(site.disk, root) if self._may_be_payload(entry))
-        patterns = {*map(pattern_of, in_sight), *map(pattern_of, archived)}
+        known = {*in_sight, *archived}
+        patterns, kinds = set(map(pattern_of, known)), {kind for name in known for kind in kinds_of(name)}
+
+        @cache
+        def suggests_work(folder: str) -> bool:
+            roles = [role for name in folder.split("/") if (role := role_among(name, self._neighbours))]
+            return bool(roles) and not (archives and Stage.ARCHIVE in roles)
+
+        def is_alike(entry: Entry) -> bool:
+            shared = kinds & kinds_of(entry.name)
+            if suggests_work(entry.folder):
+                return bool(shared) or not known
+            return pattern_of(entry.name) in patterns or bool(shared - _COMMON_KINDS)
+
         alike = {
-            path: [entry for entry in entries if pattern_of(entry.name) in patterns and _name(entry) not in in_sight]
+            path: [entry for entry in entries if is_alike(entry) and _name(entry) not in in_sight]
             for path, entries in files.items()
         }
         self._look_in_archives(archives, {_name(entry) for entries in alike.values() for entry in entries})

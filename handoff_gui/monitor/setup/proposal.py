@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from handoff_gui.core.bundles.grouping import Group, group
 from handoff_gui.core.errors import BadInput
 from handoff_gui.core.files.entry import Entry
+from handoff_gui.core.site.folder_names import is_never_input, plain_role
 from handoff_gui.core.site.paths import Paths, Stage
 from handoff_gui.core.site.recognition import sample
 from handoff_gui.core.site.settings import Folders
@@ -106,11 +107,16 @@ def _name_stages(proposal: Proposal, site: Site) -> dict[Stage, list[str]]:
     roles = {path: stage for stage, paths in guessed.items() for path in paths}
     others = Surroundings(site).look(())
     folders = [*filter(None, roles), *(each.path for each in others if each.is_folder)][:_MOST_FOLDERS]
+    rivals = [each.path for each in others if each.is_folder and not is_never_input(each.path)]
+    # Of `UploadSuccess` and `ProcessingSuccess`, one is only a step. As an archive it would hide stuck files.
+    unsure = [path for path in guessed.get(Stage.ARCHIVE, ()) if not plain_role(path.rpartition("/")[2])]
+    unsure = unsure if len(guessed.get(Stage.ARCHIVE, ())) > 1 else []
+    roles = {path: stage for path, stage in roles.items() if path not in unsure}
     if not stages[Stage.INCOMING] and not (layout.only_holds_locks or layout.unreadable):
         roles = {path: stage for path, stage in roles.items() if stage is not Stage.INCOMING}
-        added[Stage.INCOMING] = _ask_for_incoming(proposal, guessed.get(Stage.INCOMING, ()), folders)
+        added[Stage.INCOMING] = _ask_for_incoming(proposal, guessed.get(Stage.INCOMING, ()), folders, rivals)
     roles |= {path: Stage(role) for role, path in proposal.answers.items() if role in set(Stage) and path in folders}
-    flagged = {each.path for each in others if each.strays}
+    flagged = {each.path for each in others if each.strays} | set(unsure)
     for path in (path for path in folders if path not in added[Stage.INCOMING]):
         options = (
             *(Option(stage.value, f"The {stage} stage") for stage in Stage),
@@ -131,7 +137,7 @@ def _name_stages(proposal: Proposal, site: Site) -> dict[Stage, list[str]]:
     return stages
 
 
-def _ask_for_incoming(proposal: Proposal, guessed: tuple[str, ...], folders: list[str]) -> list[str]:
+def _ask_for_incoming(proposal: Proposal, guessed: tuple[str, ...], folders: list[str], rivals: list[str]) -> list[str]:
     options = (
         *(Option(path, path) for path in folders),
         Option(".", "This folder itself"),
@@ -139,7 +145,7 @@ def _ask_for_incoming(proposal: Proposal, guessed: tuple[str, ...], folders: lis
         _dont_know(),
     )
     # Of two that are likely, a wrong choice would strand every file that is retried.
-    is_clear = len(guessed) == 1
+    is_clear = len(guessed) == 1 and bool(not guessed[0] or plain_role(guessed[0]) or not rivals)
     safest = (guessed[0] or ".") if is_clear else _UNKNOWN
     answer = proposal.ask(Question(Stage.INCOMING, "In which folder do files arrive?", options, safest, is_clear))
     proposal.makes_incoming = answer == "new" and answer not in folders

@@ -11,7 +11,7 @@ import pytest
 
 from handoff_gui.core import BadInput, migrate
 from handoff_gui.core.basics.environment import Identity
-from handoff_gui.core.files import disk
+from handoff_gui.core.files import disk_reader
 from handoff_gui.monitor.diagnosis.checks import diagnose
 from handoff_gui.monitor.scan import key_states
 from handoff_gui.monitor.scan.scanner import Scanner
@@ -110,7 +110,7 @@ def test_a_url_of_no_known_kind_names_what_is_allowed(folder, url):
 
 
 def test_sqlite_on_a_network_path_is_refused_with_the_reason_and_nothing_is_made(folder, monkeypatch):
-    monkeypatch.setattr(disk.native, "is_remote", lambda location: True)
+    monkeypatch.setattr(disk_reader.native, "is_remote", lambda location: True)
     folder.use_ledger("sqlite:///ledger.db")
     with pytest.raises(BadInput, match="network path, where SQLite's locks fail"):
         folder.drain()
@@ -127,8 +127,8 @@ def test_a_real_mount_is_known_for_a_network_path():
 
 @pytest.mark.skipif(sys.platform != "win32", reason="needs Windows or Wine")
 def test_unc_paths_are_network_paths():
-    assert all(map(disk.is_remote, [r"\\nas01\orders\ledger.db", r"\\?\UNC\nas01\orders\ledger.db"]))
-    assert not any(map(disk.is_remote, [r"C:\ledger.db", r"\\?\C:\ledger.db"]))
+    assert all(map(disk_reader.is_remote, [r"\\nas01\orders\ledger.db", r"\\?\UNC\nas01\orders\ledger.db"]))
+    assert not any(map(disk_reader.is_remote, [r"C:\ledger.db", r"\\?\C:\ledger.db"]))
 
 
 @on("sqlite")

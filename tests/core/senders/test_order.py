@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from handoff_gui.core import publish
-from handoff_gui.core.files.disk import native
+from handoff_gui.core.files.disk_reader import native
 from handoff_gui.core.senders.order import Turn
 from handoff_gui.core.senders.publisher import Delivery
 from handoff_gui.core.senders.sources import Source

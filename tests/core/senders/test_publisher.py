@@ -10,7 +10,7 @@ import pytest
 from handoff_gui.core import BadInput, NameTaken, StorageError, publish, publishing
 from handoff_gui.core.bundles.verify import verify
 from handoff_gui.core.errors import Changed, NotASite
-from handoff_gui.core.files.disk import CHUNK
+from handoff_gui.core.files.disk_reader import CHUNK
 from tests.faults.taps import Outage
 from tests.sites import BODY
 

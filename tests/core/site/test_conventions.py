@@ -191,7 +191,6 @@ def test_a_workers_lease_may_live_beside_its_folder_or_elsewhere(folder, path):
             "in `files.complete_when`, unknown value 'never'; allowed: marked, renamed",
         ),
         ("[waits]\ngrace = 'soon'", "in `waits.grace`, expected `float`"),
-        ("[folders]\narchive = '../old'", "`archive` must be the name of a folder directly inside the site"),
         ("[files]\nmarkers = ['.ok']", "`markers` takes names with one *"),
         ("[job]\nlog = 'C:/logs/a.log'", "`log` must be a path inside the site"),
         ("[job]\nrun_window = '22:00-06:00'", "`time_zone` must be a name such as"),

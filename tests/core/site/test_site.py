@@ -31,7 +31,7 @@ def test_create_site_makes_one_and_may_be_repeated(tmp_path):
 
 def test_create_site_refuses_a_folder_that_holds_other_things(tmp_path):
     (tmp_path / "holiday.jpg").touch()
-    with pytest.raises(BadInput, match="not a site"):
+    with pytest.raises(BadInput, match="not set up"):
         create_site(tmp_path)
 
 

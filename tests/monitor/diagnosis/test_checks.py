@@ -127,7 +127,7 @@ def test_an_acknowledgement_is_seen_by_colleagues_until_it_ends(folder):
 def test_a_missing_site_and_a_folder_that_is_no_site_are_told_apart(tmp_path):
     with pytest.raises(Unreachable):
         status(tmp_path / "gone")
-    with pytest.raises(NotASite, match="none of the folders"):
+    with pytest.raises(NotASite, match="no folder that is named like a stage"):
         status(tmp_path)
 
 

@@ -61,13 +61,25 @@ def test_an_unfamiliar_folder_gets_a_proposal_with_a_live_preview(folder, open_w
     folder.put("inbox/a.csv")
     folder.put("inbox/a.csv.complete", b"")
     user = open_window(folder, loaded=False)
+    user.wait(lambda: user.view.remark.buttons)
+    user.click(user.view.remark.buttons[-1])
     dialog = user.dialog(SettingsDialog)
     user.wait(lambda: len(user.cells(dialog.preview)) == 2)
-    assert ('incoming = "inbox"' in dialog.text(), dialog.save_button.isEnabled()) == (True, False)
+    assert 'incoming = "inbox"' in dialog.text()
     dialog.questions["complete"].setCurrentIndex(0)
     user.wait(lambda: user.cells(dialog.preview, 1) == ["Ready"] and dialog.save_button.isEnabled())
     user.click(dialog.save_button)
     user.sees("incoming", ["a.csv"])
+
+
+def test_a_guess_is_confirmed_with_one_click(folder, open_window):
+    (folder / "incoming").rename(folder / "In")
+    folder.put("Error/a.csv")
+    user = open_window(folder)
+    user.wait(lambda: user.view.remark.buttons)
+    user.click(user.view.remark.buttons[0])
+    user.wait(lambda: not user.view.shown.snapshot.must_be_confirmed)
+    assert 'incoming = "In"' in (folder / "handoff.toml").read_text()
 
 
 def test_a_mistake_in_the_settings_is_explained_and_can_be_mended_in_the_window(folder, open_window):

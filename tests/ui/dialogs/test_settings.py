@@ -82,6 +82,8 @@ def test_answering_a_question_keeps_what_was_typed(folder, open_window, unfinish
     folder.put("inbox/a.csv")
     folder.put("inbox/a.csv.complete", b"")
     user = open_window(folder, loaded=False)
+    user.wait(lambda: user.view.remark.buttons)
+    user.click(user.view.remark.buttons[-1])
     dialog = user.dialog(SettingsDialog)
     user.wait(lambda: dialog.questions)
     dialog.editor.appendPlainText(f"[job]\nname = 'Import'\n{unfinished}")

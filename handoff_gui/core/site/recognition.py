@@ -126,6 +126,9 @@ class Recognition:
         named = sorted(((entry.path, role) for entry, role in roles if role in unfilled), key=lambda each: each[0])
         for stage in unfilled:
             paths = [path for path, role in named if role is stage]
+            if stage is Stage.ARCHIVE and len(paths) > 1:
+                # Of `UploadSuccess` and `ProcessingSuccess`, one is only a step. As an archive it would hide files.
+                paths = [path for path in paths if plain_role(path.rpartition("/")[2])]
             # The plainest name first, since that is where a repair puts things.
             if paths := sorted(paths, key=lambda path: not plain_role(path.rpartition("/")[2])):
                 self._guessed[stage] = tuple(paths)

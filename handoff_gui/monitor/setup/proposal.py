@@ -108,15 +108,11 @@ def _name_stages(proposal: Proposal, site: Site) -> dict[Stage, list[str]]:
     others = Surroundings(site).look(())
     folders = [*filter(None, roles), *(each.path for each in others if each.is_folder)][:_MOST_FOLDERS]
     rivals = [each.path for each in others if each.is_folder and not is_never_input(each.path)]
-    # Of `UploadSuccess` and `ProcessingSuccess`, one is only a step. As an archive it would hide stuck files.
-    unsure = [path for path in guessed.get(Stage.ARCHIVE, ()) if not plain_role(path.rpartition("/")[2])]
-    unsure = unsure if len(guessed.get(Stage.ARCHIVE, ())) > 1 else []
-    roles = {path: stage for path, stage in roles.items() if path not in unsure}
     if not stages[Stage.INCOMING] and not (layout.only_holds_locks or layout.unreadable):
         roles = {path: stage for path, stage in roles.items() if stage is not Stage.INCOMING}
         added[Stage.INCOMING] = _ask_for_incoming(proposal, guessed.get(Stage.INCOMING, ()), folders, rivals)
     roles |= {path: Stage(role) for role, path in proposal.answers.items() if role in set(Stage) and path in folders}
-    flagged = {each.path for each in others if each.strays} | set(unsure)
+    flagged = {each.path for each in others if each.strays}
     for path in (path for path in folders if path not in added[Stage.INCOMING]):
         options = (
             *(Option(stage.value, f"The {stage} stage") for stage in Stage),

@@ -1,5 +1,6 @@
-"""A cached property that may wait for a share."""
+"""What is worked out only when it is first needed."""
 
+import re
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar, cast
 
@@ -17,3 +18,17 @@ class lazy(Generic[T]):
             return cast(T, self)
         value = vars(instance)[self._compute.__name__] = self._compute(instance)
         return value
+
+
+class _LazyPattern:
+    def __init__(self, pattern: str, flags: int) -> None:
+        self._source = pattern, flags
+
+    def __getattr__(self, name: str) -> object:
+        value = vars(self)[name] = getattr(re.compile(*self._source), name)
+        return value
+
+
+def lazy_pattern(pattern: str, flags: int = 0) -> re.Pattern[str]:
+    """For those that most runs never use. Compiling them all would add a tenth to `status` on a small site."""
+    return cast("re.Pattern[str]", _LazyPattern(pattern, flags))

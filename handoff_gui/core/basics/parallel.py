@@ -18,11 +18,14 @@ def overlapped(function: Callable[[T], R], inputs: Sequence[T], threads: int = T
     results: list[R] = []
     # The whole process's time, because more threads do not help one that waits for the interpreter.
     started, used = time.perf_counter(), time.process_time()
+    slow_calls, last = 0, started
     for done, value in enumerate(inputs, 1):
         results.append(function(value))
-        if done < 8 or done % 16 == 0:
+        slow_calls += (now := time.perf_counter()) - last > _SLOW_CALL
+        last = now
+        if slow_calls * 8 > done:  # a busy machine makes a few calls slow, a share nearly all
             worked = time.process_time() - used
-            if time.perf_counter() - started - worked > _SLOW_CALL * (done + 4) + worked / 2:
+            if now - started - worked > _SLOW_CALL * (done + 4) + worked / 2:
                 return results + _on_threads(function, inputs[done:], threads)
     return results
 

@@ -6,6 +6,7 @@ import unicodedata
 from contextlib import suppress
 from typing import NamedTuple
 
+from handoff_gui.core.basics.lazy import lazy_pattern
 from handoff_gui.core.files.json_files import to_text
 
 DIGITS = {"md5": 32, "sha1": 40, "sha224": 56, "sha256": 64, "sha384": 96, "sha512": 128}
@@ -17,7 +18,7 @@ _SPELLINGS |= {f"sha2{bits}": f"sha{bits}" for bits in (224, 256, 384, 512)}
 _HEX = r"(?P<digest>[0-9a-f]{32,128})"
 _LABEL = r"(?P<label>(?:md|sha|blake)[\w-]{1,8}?)"
 _FORMS = [
-    re.compile(form, re.IGNORECASE)
+    lazy_pattern(form, re.IGNORECASE)
     for form in (
         r"(?P<digest>(?:[0-9a-f]{2}[ :-]){15,63}[0-9a-f]{2})",
         rf"(?P<escaped>\\)?(?:{_LABEL}\s?[:=]\s?)?{_HEX}(?:\s+\*?(?P<name>.+))?",
@@ -27,8 +28,8 @@ _FORMS = [
         rf'"?(?P<name>[^"\s,;|:=][^",;|:=]*\.\w+)"?[\s,;|:=]+"?{_HEX}"?',
     )
 ]
-_CERTUTIL = re.compile(rf"{_LABEL}[ -]hash (?:of file|of|von|der Datei) (?P<name>.+):", re.IGNORECASE)
-_NO_CONTENT = re.compile(r'[#;].*|certutil:.*|[-\s\x1a]*|"?algorithm"?[\s,;]+"?hash"?[\s,;]+"?path"?', re.IGNORECASE)
+_CERTUTIL = lazy_pattern(rf"{_LABEL}[ -]hash (?:of file|of|von|der Datei) (?P<name>.+):", re.IGNORECASE)
+_NO_CONTENT = lazy_pattern(r'[#;].*|certutil:.*|[-\s\x1a]*|"?algorithm"?[\s,;]+"?hash"?[\s,;]+"?path"?', re.IGNORECASE)
 _LONGEST_LINE = 4500
 
 

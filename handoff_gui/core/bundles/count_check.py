@@ -2,6 +2,7 @@
 
 import re
 
+from handoff_gui.core.basics.lazy import lazy_pattern
 from handoff_gui.core.codes import Code
 from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.site.site import Site
@@ -12,7 +13,7 @@ from .item import Fault
 
 TRAILER = "its trailer"
 _USUAL_EXTRA_LINES = 5
-_TOTAL = re.compile(r"\W*(?:grand |sub)?(?:totals?|sum|summe|gesamt|trailer|trl|count|end|eof|合計)\b", re.IGNORECASE)
+_TOTAL = lazy_pattern(r"\W*(?:grand |sub)?(?:totals?|sum|summe|gesamt|trailer|trl|count|end|eof|合計)\b", re.IGNORECASE)
 
 
 def check_counts(site: Site, path: str, stated: dict[str, int], with_trailer: bool) -> tuple[Fault | None, list[str]]:

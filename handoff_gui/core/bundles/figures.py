@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from handoff_gui.core.basics.lazy import lazy_pattern
 from handoff_gui.core.files.json_files import Fields
 
 from .checksums import Sum, algorithm_named, read_digest
@@ -12,20 +13,22 @@ from .checksums import Sum, algorithm_named, read_digest
 _UNITS = "(?:records?|recs?|rows?)"
 _COUNTED = "(?:total|num|number|no|nb|n)(?:of)?{0}|(?:total|data)?{0}(?:count|cnt|total)?"
 # Where a file gives several, as records and lines, the first of these decides.
-_COUNTS = [re.compile(form) for form in (_COUNTED.format(_UNITS), _COUNTED.format("lines?"), "count")]
-_SIZES = [re.compile("(?:file|total)?size(?:(?:in)?bytes)?|(?:file|total|num)?bytes|bytecount|(?:content|file)length")]
-_HASH = re.compile(
+_COUNTS = [lazy_pattern(form) for form in (_COUNTED.format(_UNITS), _COUNTED.format("lines?"), "count")]
+_SIZES = [
+    lazy_pattern("(?:file|total)?size(?:(?:in)?bytes)?|(?:file|total|num)?bytes|bytecount|(?:content|file)length")
+]
+_HASH = lazy_pattern(
     "(?:file|content)?(?:checksum|hash|digest)?(?P<algorithm>.*?)(?:checksum|sum|hash|digest|hex|value)?"
 )
-_HASH_WORD = re.compile("checksum|hash|digest")
-_ALGORITHM = re.compile("(?:checksum|hash|digest)?(?:algorithm|algo|alg)|(?:checksum|hash|digest)(?:type|method)")
-_HOLDER = re.compile("file|payload|data|metadata|(?:checksum|hash|digest)(?:e?s)?")
-_SOUNDS_LIKE_EVIDENCE = re.compile(
+_HASH_WORD = lazy_pattern("checksum|hash|digest")
+_ALGORITHM = lazy_pattern("(?:checksum|hash|digest)?(?:algorithm|algo|alg)|(?:checksum|hash|digest)(?:type|method)")
+_HOLDER = lazy_pattern("file|payload|data|metadata|(?:checksum|hash|digest)(?:e?s)?")
+_SOUNDS_LIKE_EVIDENCE = lazy_pattern(
     r"checksum|hash|digest|crc|md5|sha\d|size|bytes|(?<!ac)count(?!ry)|total|records|rows"
 )
-_PAIR = re.compile(r"""(?:export |set )?["']?([^\W\d][\w .()-]{0,40}?)["']?\s*[=:\t]\s*(.*)""")
-_SEVERAL_ON_A_LINE = re.compile(r"[;,|&\s]\s*(?=[A-Za-z_]+=)|[;,|]\s*(?=[A-Za-z][\w ]{1,30}:\s)")
-_NUMBER = re.compile(r"(\d{1,19})(?:\.00?)?|(\d{1,3}(?:[,' \xa0\u202f]\d{3})+|\d{1,3}(?:\.(?!000$)\d{3})+)", re.ASCII)
+_PAIR = lazy_pattern(r"""(?:export |set )?["']?([^\W\d][\w .()-]{0,40}?)["']?\s*[=:\t]\s*(.*)""")
+_SEVERAL_ON_A_LINE = lazy_pattern(r"[;,|&\s]\s*(?=[A-Za-z_]+=)|[;,|]\s*(?=[A-Za-z][\w ]{1,30}:\s)")
+_NUMBER = lazy_pattern(r"(\d{1,19})(?:\.00?)?|(\d{1,3}(?:[,' \xa0\u202f]\d{3})+|\d{1,3}(?:\.(?!000$)\d{3})+)", re.ASCII)
 
 
 class Figures(Struct):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from urllib.parse import unquote
 
+from handoff_gui.core.basics.lazy import lazy_pattern
 from handoff_gui.core.codes import Code
 from handoff_gui.core.files.entry import Entry, join, parent
 from handoff_gui.core.files.json_files import to_text
@@ -17,7 +18,7 @@ from .item import Fault
 Members = Mapping[str, Entry]
 """A folder's files, by their paths in it."""
 
-_BAG_LIST = re.compile(r"(tag)?manifest-[\w-]+\.txt", re.IGNORECASE)
+_BAG_LIST = lazy_pattern(r"(tag)?manifest-[\w-]+\.txt", re.IGNORECASE)
 
 
 def is_bag(members: Members) -> bool:

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from handoff_gui.core.basics.lazy import lazy_pattern
 from handoff_gui.core.errors import Unreadable
 from handoff_gui.core.files.json_files import Fields, count_field, fields_of, read_fields, text_field, to_text
 
@@ -16,9 +17,9 @@ from .figures import figures_in, names_an_algorithm, read_pairs, whole_number
 
 MAX_KEY_LENGTH = 1000
 
-_DIGEST = re.compile(r"(?:sha-?256[:=]\s*)?([0-9a-f]{64})")
-_LOOSE_FIGURE = re.compile(r"\b[0-9a-f]{32,128}\b|\b\d[\d,.]{0,20} (?:records|rows|lines|bytes)\b", re.IGNORECASE)
-_WORD_OR_TIME = re.compile(r"[^\0-\x08\ufffd{}\[\]<>]{0,200}")
+_DIGEST = lazy_pattern(r"(?:sha-?256[:=]\s*)?([0-9a-f]{64})")
+_LOOSE_FIGURE = lazy_pattern(r"\b[0-9a-f]{32,128}\b|\b\d[\d,.]{0,20} (?:records|rows|lines|bytes)\b", re.IGNORECASE)
+_WORD_OR_TIME = lazy_pattern(r"[^\0-\x08\ufffd{}\[\]<>]{0,200}")
 
 
 class Manifest(Struct, frozen=True, gc=False, rename="camel", omit_defaults=True):
@@ -46,11 +47,11 @@ PLAIN = Manifest()
 class _Clean(Struct, gc=False, rename="camel", forbid_unknown_fields=True):
     """A manifest with nothing to put right, as nearly all are. Reading one takes a quarter of the time."""
 
-    file_name: Annotated[str, Meta(min_length=1)]
-    size: Annotated[int, Meta(ge=0)]
-    hash: Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
-    idempotency_key: Annotated[str, Meta(pattern=r"\S", max_length=MAX_KEY_LENGTH)]
-    created_at: Annotated[str, Meta(min_length=1, max_length=60)]
+    file_name: Annotated[str, Meta(min_length=1)] | None = None
+    size: Annotated[int, Meta(ge=0)] | None = None
+    hash: Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")] | None = None
+    idempotency_key: Annotated[str, Meta(pattern=r"\S", max_length=MAX_KEY_LENGTH)] | None = None
+    created_at: Annotated[str, Meta(min_length=1, max_length=60)] | None = None
     record_count: Annotated[int, Meta(ge=0)] | None = None
 
 

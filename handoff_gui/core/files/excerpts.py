@@ -7,6 +7,8 @@ from functools import lru_cache
 from itertools import islice
 from typing import IO
 
+from handoff_gui.core.basics.lazy import lazy_pattern
+
 from .disk import Disk
 from .error_codes import ERROR_CODE, FLAGS, error_codes
 from .json_files import to_text
@@ -17,11 +19,11 @@ EXCERPT = 16384
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _LONGEST_LABEL, _LONGEST_LINE, _LAST_LINES, _NEARBY = 300, 2000, 200, 8
 
-_COMPLAINT = re.compile(r"error|exception|fail|fatal|denied|cannot|refused")
-_may_complain = re.compile(rf"{_COMPLAINT.pattern}|err|severe|crit|ftl|panic|ora-|sqlstate|msg \d").search
-_STACK_FRAME = re.compile(r"\s+(at |File |\+ |\.\.\. |raise )|\+ |At .*char:|ORA-06512")
-_HEADING = re.compile(r".*:|Msg \d+, Level \d+.*|[\w.]+\[\d+\]")  # the last is .NET's console logger
-_EXIT = re.compile(r"exit|return|rc\b", re.IGNORECASE)
+_COMPLAINT = lazy_pattern(r"error|exception|fail|fatal|denied|cannot|refused")
+_may_complain = lazy_pattern(rf"{_COMPLAINT.pattern}|err|severe|crit|ftl|panic|ora-|sqlstate|msg \d").search
+_STACK_FRAME = lazy_pattern(r"\s+(at |File |\+ |\.\.\. |raise )|\+ |At .*char:|ORA-06512")
+_HEADING = lazy_pattern(r".*:|Msg \d+, Level \d+.*|[\w.]+\[\d+\]")  # the last is .NET's console logger
+_EXIT = lazy_pattern(r"exit|return|rc\b", re.IGNORECASE)
 _NAME = "\0"
 _PARTS = (
     rf"""(?:[a-z]:\\|\\\\|(?<!\w)/+[^\s'"/{_NAME}]+/)[^\s'"{_NAME}]*(?:{_NAME}[\w./\\-]*)*"""  # paths

@@ -8,15 +8,16 @@ from typing import TypeVar
 
 import msgspec
 
+from handoff_gui.core.basics.lazy import lazy_pattern
 from handoff_gui.core.errors import NotJson, Unreadable
 
 T = TypeVar("T")
 Fields = dict[str, object]
 
-_DOTNET_DATE = re.compile(r"/Date\((-?\d+)(?:[+-]\d{4})?\)/")
-_ZONE_NAME = re.compile(r"\[.*\]$")
+_DOTNET_DATE = lazy_pattern(r"/Date\((-?\d+)(?:[+-]\d{4})?\)/")
+_ZONE_NAME = lazy_pattern(r"\[.*\]$")
 _MONTH_AND_DAY = r"(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
-_COMPACT_TIME = re.compile(rf"(20\d\d{_MONTH_AND_DAY})(\d{{4}}|\d{{6}})(?:(?<=\d{{14}})\.?\d{{3}})?(Z|[+-]\d{{4}})?")
+_COMPACT_TIME = lazy_pattern(rf"(20\d\d{_MONTH_AND_DAY})(\d{{4}}|\d{{6}})(?:(?<=\d{{14}})\.?\d{{3}})?(Z|[+-]\d{{4}})?")
 _SECONDS_BELOW = 1e11  # as seconds this is the year 5138; as milliseconds, 1973
 
 

@@ -2,6 +2,8 @@
 
 import re
 
+from handoff_gui.core.basics.lazy import lazy_pattern
+
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
 _DATE = (
@@ -23,18 +25,18 @@ _LEVEL = (
 )
 _SOURCE = r"(?:\[[^\]]{1,60}\]|[\w.$/]{1,80}(?= - |\|)|\d+(?= ))"  # a thread, a logger or a process
 _BREAK = r"(?:[\s|:,\]]|-+(?=\s))*"
-_PREFIX = re.compile(
+_PREFIX = lazy_pattern(
     rf"(?:\[?(?:{TIME}|{_DATE}(?=\]| +\[?{_WORD}\b))(?=[\s|:,\]]){_BREAK})?"
     rf"(?:(?:{_SOURCE}{_BREAK}){{0,3}}?(?P<level>{_LEVEL}){_BREAK}(?:\d+ --- )?)?"
     rf"(?:\[?{TIME}(?=[\s|:,\]]){_BREAK})?",
     re.IGNORECASE,
 )
-_FIELD = re.compile(  # as structured logs name them
+_FIELD = lazy_pattern(  # as structured logs name them
     r"""(?<![^\s{,])"?(?:@?timestamp|time|ts|(?P<names_level>level|lvl|severity))(?:=|": ?)"""
     r"""(?P<value>"[^"]*"|[^\s,}]+),? ?""",
     re.IGNORECASE,
 )
-_IS_CALM = re.compile(rf"\b(?:{_CALM})\b", re.IGNORECASE).search
+_IS_CALM = lazy_pattern(rf"\b(?:{_CALM})\b", re.IGNORECASE)
 
 
 def split_level(line: str) -> tuple[str, str]:
@@ -48,7 +50,7 @@ def split_level(line: str) -> tuple[str, str]:
 
 
 def is_calm(level: str) -> bool:
-    return _IS_CALM(level) is not None
+    return _IS_CALM.search(level) is not None
 
 
 def message_of(line: str) -> str:

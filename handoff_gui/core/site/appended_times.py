@@ -2,10 +2,12 @@
 
 import re
 
+from handoff_gui.core.basics.lazy import lazy_pattern
+
 _DATE = r"20\d\d[-_.]?(?:0[1-9]|1[0-2])[-_.]?(?:0[1-9]|[12]\d|3[01])"
 _TIME = r"[-_.T ]{0,2}(?:[01]\d|2[0-3])[-_.:h]?[0-5]\d(?:[-_.:m]?[0-5]\d(?:[-_.,]?\d{1,9})?)?Z?"
 _EPOCH = r"(?:1[5-9]|2[0-1])\d{8}(?:\d{3})?"
-_APPENDED = re.compile(
+_APPENDED = lazy_pattern(
     rf"(?P<name>.+\.[a-z][a-z0-9]{{0,9}}?)[-_.~@ ]{{0,2}}(?P<stamp>{_DATE}(?P<time>{_TIME})?|(?P<epoch>{_EPOCH}))",
     re.IGNORECASE,
 )

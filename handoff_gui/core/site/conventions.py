@@ -3,9 +3,10 @@
 import fnmatch
 import glob
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from handoff_gui.core.basics.lazy import lazy_pattern
 from handoff_gui.core.files.entry import Entry, Kind
 
 from .appended_times import without_appended_time
@@ -97,8 +98,9 @@ class Affix(NamedTuple):
         return None
 
 
-def _matcher(patterns: Iterable[str]) -> re.Pattern[str]:
-    return re.compile("|".join(map(fnmatch.translate, patterns)), re.IGNORECASE)
+def _matcher(patterns: Iterable[str]) -> Callable[[str], object]:
+    pattern = lazy_pattern("|".join(map(fnmatch.translate, patterns)), re.IGNORECASE)
+    return lambda name: pattern.match(name)
 
 
 def _as_pattern(style: Affix) -> str:
@@ -116,14 +118,14 @@ class Conventions:
         if files.complete_when == "marked":
             self.markers += [Affix.of(pattern, certain=False) for pattern in OTHER_MARKERS]
         self._locks = [Affix.of(pattern) for pattern in (*files.locks, *LOCKS)]
-        self.may_be_lock = _matcher((*FOLDER_LOCKS, "*.lockdir", *map(_as_pattern, self._locks))).match
+        self.may_be_lock = _matcher((*FOLDER_LOCKS, "*.lockdir", *map(_as_pattern, self._locks)))
         claims = {pattern.lower() for pattern in files.claimed}  # BizTalk uses one ending for both
         temps = (*(pattern for pattern in TEMPS if pattern not in claims), *files.temps)
-        self.is_temp = _matcher((*temps, HIDDEN)).match
-        self.has_temp_ending = _matcher(temps).match
-        self.is_clutter = _matcher((*CLUTTER, *files.ignore)).match
+        self.is_temp = _matcher((*temps, HIDDEN))
+        self.has_temp_ending = _matcher(temps)
+        self.is_clutter = _matcher((*CLUTTER, *files.ignore))
         self.ignores_more = bool(files.ignore)
-        self.is_checksum_list = _matcher((*CHECKSUM_LISTS, *files.checksum_lists)).match
+        self.is_checksum_list = _matcher((*CHECKSUM_LISTS, *files.checksum_lists))
         own = {Stage.PROCESSING: files.claimed, Stage.ARCHIVE: files.finished, Stage.ERROR: files.failed}
         self._states = [(Affix.of(pattern), stage) for stage in own for pattern in own[stage]]
         if files.state_endings:
@@ -133,9 +135,7 @@ class Conventions:
         patterns = (*map(_as_pattern, styles), *TEMPS, HIDDEN, *files.temps, *CLUTTER, *files.ignore, *FOLDER_LOCKS)
         self._plain_endings = tuple({each[1:].lower() for each in patterns if _is_ending(each)} | {*endings})
         others = [each for each in patterns if not _is_ending(each)]
-        self._is_odd = _matcher(
-            (*others, *CHECKSUM_LISTS, *files.checksum_lists, "*.run-*", "*.act-*", "*[0-9]?")
-        ).match
+        self._is_odd = _matcher((*others, *CHECKSUM_LISTS, *files.checksum_lists, "*.run-*", "*.act-*", "*[0-9]?"))
 
     def is_special(self, name: str) -> bool:
         """False for a name that can only be a payload's. It spares most names every other question."""

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from handoff_gui.core.basics.lazy import lazy_pattern
+
 from .paths import Stage
 
 _WORDS = {
@@ -29,8 +31,8 @@ _OUTPUTS = "out outbox output outputs outbound outgoing export exports ausgang s
 _SENT = ("sent", "gesendet")
 _TOOLS = "log logs bin scripts tools config conf etc doc docs templates samples examples reports"
 _FILLERS = r"(?:files?|folder|dir|directory|data|messages|items|docs|dateien)$"
-_DATE = re.compile(r"(?:[a-z_]+=)?(?:19|20)\d\d(?:[-_.]?(?:W?\d\d)){0,2}(?:[-_T]?\d{2,6})?", re.IGNORECASE)
-_PART_OF_A_DATE = re.compile(r"(?:[a-z_]+=)?\d{1,2}(?:[-_.]?\d\d)?", re.IGNORECASE)
+_DATE = lazy_pattern(r"(?:[a-z_]+=)?(?:19|20)\d\d(?:[-_.]?(?:W?\d\d)){0,2}(?:[-_T]?\d{2,6})?", re.IGNORECASE)
+_PART_OF_A_DATE = lazy_pattern(r"(?:[a-z_]+=)?\d{1,2}(?:[-_.]?\d\d)?", re.IGNORECASE)
 
 
 def _letters(text: str) -> str:

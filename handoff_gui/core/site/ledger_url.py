@@ -2,10 +2,12 @@
 
 import re
 
+from handoff_gui.core.basics.lazy import lazy_pattern
+
 SQLITE = "sqlite:///"
 POSTGRES = ("postgresql://", "postgres://")
 
-_PASSWORDS = re.compile(
+_PASSWORDS = lazy_pattern(
     r"""(?<=://)(?P<user>[^:@\s]*):\S*(?=@)"""
     r"""|[?&\s](?:ssl)?password\s*=\s*[^&\s'"]*"""
     r"""|[?&]\w*(?:secret|_key)=[^&\s'"]*""",

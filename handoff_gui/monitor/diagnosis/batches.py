@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from itertools import islice
 
+from handoff_gui.core.basics.lazy import lazy_pattern
 from handoff_gui.core.bundles.checksum_lists import ONE_DELIVERY, ChecksumList, list_time
 from handoff_gui.core.bundles.checksums import blurred, folded
 from handoff_gui.core.codes import Code
@@ -19,7 +20,7 @@ from .problems import Findings
 
 _GIVE_UP_AFTER = 7 * 86400  # by then the archive may have been tidied
 _NAMES_SHOWN = 3
-_ADDED_STAMP = re.compile(r"^\d[\d_.t-]{6,}[_.-]|[_.-]\d{8}[_t-]?\d{4,9}(?=\.\w+$)")
+_ADDED_STAMP = lazy_pattern(r"^\d[\d_.t-]{6,}[_.-]|[_.-]\d{8}[_t-]?\d{4,9}(?=\.\w+$)")
 
 
 def check_batches(snapshot: Snapshot, archive: ArchiveView | None, found: Findings) -> None:

@@ -153,7 +153,7 @@ class SettingsDialog(SavingDialog):
                     box.addItem(option.meaning, option.name)
                 box.setCurrentIndex(box.findData(question.safest))
                 box.currentIndexChanged.connect(partial(self._answer, question.name))
-                self._question_rows.addRow(label(question.text, wrap=not question.is_optional), box)
+                self._question_rows.addRow(label(question.text), box)
                 self._asked.show()
         self._makes_incoming, self._unmerged = proposal.makes_incoming, None
         try:

@@ -158,3 +158,20 @@ def test_a_healthy_site_does_not_load_the_encoding_detector(folder):
     script = "import sys; from handoff_gui.monitor.status import status; status(sys.argv[1]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script, folder], cwd=PROJECT, text=True).split()
     assert ("chardet" in loaded, "msgspec" in loaded) == (False, True)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "Upload failed: server responded with {}",
+        "Request failed ({})",
+        "POST https://api.example.com/orders -> {}",
+        "Unexpected response {} from API",
+        "E1{}: import rejected",
+    ],
+)
+def test_a_code_with_no_label_of_its_own_still_tells_causes_apart(folder, form):
+    for name, code in (("a.csv", 401), ("b.csv", 503), ("c.csv", 503)):
+        folder.bundle(f"error/{name}")
+        folder.put(f"error/{name}.err", form.format(code))
+    assert sorted(len(problem.paths) for problem in folder.status().problems) == [1, 2]

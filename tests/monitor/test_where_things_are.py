@@ -164,6 +164,8 @@ def test_a_healthy_site_with_other_folders_is_green(folder, paths):
     [
         ("in/ error/f.zip error/f.zip.Status", "retry", "in/f.zip"),
         ("in/ error/f.csv_20270104110000456 error/error_f.csv", "retry", "in/f.csv"),
+        ("in/ error/f.csv error/f.csv.err.txt error/f_error.txt", "retry", "in/f.csv"),
+        ("in/ error/f.csv.20270104145354.failed", "retry", "in/f.csv"),
         ("outbox/ sent/a.edi error/f.edi", "retry", "outbox/f.edi"),
         ("in/ work/f.hl7_2027-01-04_11.00.00.456", "reclaim", "in/f.hl7"),
     ],
@@ -181,3 +183,13 @@ def test_settings_decide_what_an_ending_means(folder):
     folder.put("incoming/b.xml.BTS-WIP")
     assert folder.drain() == ["a.csv.sent"]
     assert problems(folder) == {("abandoned-claim", "incoming/b.xml.BTS-WIP")}
+
+
+def test_a_report_with_no_file_is_never_retried(folder):
+    folder.bundle("error/a.csv")
+    for name in ("a.csv.error.log", "import.log", "gone.csv.err"):
+        folder.put(f"error/{name}", "HTTP 503")
+    actions = {problem.action: sorted(problem.paths) for problem in folder.status().problems}
+    assert actions == {"retry": ["error/a.csv"], "quarantine": ["error/gone.csv.err", "error/import.log"]}
+    folder.act("retry", "error")
+    assert folder.drain() == ["a.csv"]

@@ -146,7 +146,8 @@ class _Leftovers:
             if entry.size == 0 or conventions.is_flag(bare):
                 self.flags.append((entry, *state))
             else:
-                self.loose[name] = Group(name, entry, arrival_name=state[0], stage=state[1])
+                first = without_appended_time(state[0]) if has_appended_time(state[0]) else state[0]
+                self.loose[name] = Group(name, entry, arrival_name=first, stage=state[1])
         elif lower.endswith(COMPANIONS):
             self.companions.append(entry)
         elif conventions.is_checksum_list(bare):

@@ -30,6 +30,8 @@ _FORMS = (
     r"(?<=exception: )(?-i:[0-9][0-9A-Z]{4})(?=: )",  # Npgsql
     r"(?<=curl: )\(\d+\)",
     r"\b[45]\d\d(?=\)?:? \(?(?:client error|server error|bad |unauthori|forbidden|too many|internal|service |gateway))",
+    rf"(?:responded(?: with)?|response|replied(?: with)?|answered|failed|[-=]>){_GAP}[45]\d\d{_NO_AMOUNT}{_WHOLE}",
+    r"(?-i:E(?:RR)?-?\d{3,5})(?=: )",
     r"\b[45]\d\d[ -][45]\.\d\.\d+\b",  # SMTP
     r"\bsignal \d+",
 )

@@ -55,7 +55,10 @@ CHECKSUMS = {
 CHECKSUM_LISTS = ("md5sums", "sha*sums", "md5sums.txt", "sha*sums.txt", "md5sum.txt", "checksums", "checksums.txt")
 CONTROL_FILES = (".ctl", ".ctrl", ".cnt", ".control")
 """Beside a payload, they may give its size, hash or count."""
-REPORTS = (".error.txt", ".errors.txt", ".err", ".error", ".log", ".status", ".bdr", ".bdp")
+REPORTS = (  # the longer first
+    *(".error.txt", ".errors.txt", ".err.txt", "_error.txt", ".error.log", ".err.log"),
+    *(".err", ".error", ".log", ".status", ".bdr", ".bdp"),
+)
 REPORT_PREFIXES = ("error_", "error-")
 FAILURE_NOTE = ".handoff-error.json"
 QUARANTINE_NOTE = ".handoff-quarantine.json"

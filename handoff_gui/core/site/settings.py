@@ -143,7 +143,7 @@ class Expected(Section, frozen=True):
             r"\.\w+\s*[,;]": "give each pattern an [[expect]] of its own",
             r"^[\s'\"]|[\s\"]$|[\0-\x1f]": "it has a stray space, quote or control character",
             r"\[[^\]]*$": "a [ is not closed",
-            r"(?i)\.done$": "name the file, not its marker",
+            r"(?i)\.(?:done|tmp|part|md5|sha\d+)$": "name the file, not its marker, checksum or upload",
         }
         for slip, why in slips.items():
             if re.search(slip, self.pattern):

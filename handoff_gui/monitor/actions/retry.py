@@ -22,6 +22,7 @@ from handoff_gui.core.site.conventions import COPY_NOTE
 from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.site.site import Site
 from handoff_gui.monitor.diagnosis.arrivals import arrival_time, name_pattern
+from handoff_gui.monitor.diagnosis.failures import is_lone_report
 from handoff_gui.monitor.scan.snapshot import Snapshot
 from handoff_gui.monitor.words import exact
 
@@ -69,6 +70,8 @@ def why_not_retry(snapshot: Snapshot, item: Item) -> str:
         return f"Its payload is in {item.stage}. Reclaim rejoins them first."
     if item.run_note and not item.payload:
         return "Its handler removed its file, so it must be sent again."
+    if is_lone_report(item, snapshot.uses_markers):
+        return "It is a report, not a bundle. Quarantine sets it aside."
     return "" if item.payload and not item.temp else "It is a leftover, not a bundle. Quarantine sets it aside."
 
 

@@ -12,6 +12,7 @@ from handoff_gui.core.bundles.describe import read_manifest
 from handoff_gui.core.bundles.item import Fault, Item
 from handoff_gui.core.bundles.manifest import Manifest
 from handoff_gui.core.bundles.moving import require_as_seen
+from handoff_gui.core.bundles.readiness import unfinished_copy
 from handoff_gui.core.bundles.reservations import reservation_path
 from handoff_gui.core.bundles.verify import hash_file, verify
 from handoff_gui.core.codes import Code
@@ -171,6 +172,8 @@ def _put_marker(site: Site, item: Item, path: str, content: bytes) -> None:
     temp = site.own_path(f"copies/{unique_token()}.tmp", near=item.folder)
     site.disk.create(temp, content, durable=True, parents=True)
     try:
+        if item.payload and not unfinished_copy(item.payload):  # dated now, it would pass for tonight's delivery
+            site.disk.set_time(temp, item.written)
         require_as_seen(site, item)
         site.disk.move(temp, path)
     finally:

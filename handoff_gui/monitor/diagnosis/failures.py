@@ -4,6 +4,8 @@ from handoff_gui.core.bundles.item import Item
 from handoff_gui.core.codes import Code
 from handoff_gui.core.files.excerpts import signature
 from handoff_gui.core.files.log_lines import message_of
+from handoff_gui.core.site.appended_times import without_appended_time
+from handoff_gui.core.site.conventions import REPORTS
 from handoff_gui.core.site.paths import Stage
 from handoff_gui.core.stages.stage_items import StageItems
 from handoff_gui.monitor.scan.snapshot import Snapshot
@@ -19,6 +21,14 @@ def cause_of(item: Item) -> str:
     return message_of(item.failure.cause) if item.failure else item.fault.evidence if item.fault else NO_CAUSE
 
 
+def is_lone_report(item: Item, uses_markers: bool) -> bool:
+    """It is about a file that is gone, or about a whole run. Where no marker tells them apart, a log may be data."""
+    name = without_appended_time(item.name).lower()
+    if item.marker or item.companions or item.is_folder or not name.endswith(REPORTS):
+        return False
+    return uses_markers or not name.endswith((".log", ".status")) or name.endswith((".error.log", ".err.log"))
+
+
 def check_failures(snapshot: Snapshot, found: Findings) -> None:
     items, grace = snapshot.items[Stage.ERROR], snapshot.settings.waits.grace
     split = {item.path for item in items.odd if item.path in snapshot.split_at}
@@ -26,7 +36,7 @@ def check_failures(snapshot: Snapshot, found: Findings) -> None:
         if not (item.payload or item.run_note or item.path in split) and snapshot.now - item.touched >= grace:
             sentence = f"{item.path} has a marker but no payload"
             found.add(Code.MISSING_PAYLOAD, item.path, sentence)
-    found.include(items.remembered(_failures, split))
+    found.include(items.remembered(_failures, split, snapshot.uses_markers))
 
 
 def _signature(why: str, item: Item) -> str:
@@ -45,7 +55,7 @@ def _code_of(item: Item) -> Code:
     return Code(item.failure.code) if item.failure and item.failure.code in PROBLEMS else Code.FAILED
 
 
-def _failures(items: StageItems, split: set[str]) -> Findings:
+def _failures(items: StageItems, split: set[str], uses_markers: bool) -> Findings:
     found = Findings()
     for item in (item for item in items if (item.payload or item.run_note) and item.path not in split):
         why = cause_of(item)
@@ -68,6 +78,9 @@ def _failures(items: StageItems, split: set[str]) -> Findings:
         elif item.temp:
             code, several, action = Code.FAILED, "temp files are in the error folder", Action.QUARANTINE
             cause = "error:temp"
+        elif is_lone_report(item, uses_markers):
+            sentence, cause = f"{item.name} is a report with no file beside it", "error:report"
+            code, several, action = Code.FAILED, "reports with no file are in the error folder", Action.QUARANTINE
         else:
             code, several, action = Code.FAILED, f"bundles failed: {why}", Action.RETRY
             cause = f"failed:{_signature(why, item)}"

@@ -194,3 +194,12 @@ def test_bringing_back_last_weeks_file_is_no_arrival(folder, complete_when, mark
     assert (folder.names("incoming"), "missing-arrival" in folder.codes()) == (["orders-1.csv"], True)
     folder.drain()
     assert "missing-arrival" in folder.codes()
+
+
+def test_vouching_for_last_weeks_file_is_no_arrival(folder):
+    due = datetime.now(UTC) - timedelta(minutes=10)
+    folder.put("handoff.toml", f"[[expect]]\npattern = 'orders-*'\nschedule = '{due:%H:%M}'\ntime_zone = 'UTC'\n")
+    folder.put("incoming/orders-1.csv", age=7 * 24 * HOUR)
+    assert folder.act("vouch", "incoming/orders-1.csv", reason="it is whole").exit_code == 0
+    assert folder.drain() == ["orders-1.csv"]
+    assert folder.codes() == {"missing-arrival"}

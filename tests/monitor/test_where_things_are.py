@@ -5,6 +5,7 @@ from handoff_gui.core.errors import NotSetUp
 from handoff_gui.core.files.disk import Disk
 from handoff_gui.core.files.entry import Space
 from handoff_gui.monitor.actions import Choice
+from handoff_gui.monitor.actions.reclaim import STAMPED
 from tests.sites import BODY, HOUR, confirm_guess, handoff
 
 
@@ -193,3 +194,13 @@ def test_a_report_with_no_file_is_never_retried(folder):
     assert actions == {"retry": ["error/a.csv"], "quarantine": ["error/gone.csv.err", "error/import.log"]}
     folder.act("retry", "error")
     assert folder.drain() == ["a.csv"]
+
+
+@pytest.mark.parametrize(("setting", "name"), [("[]", "20270104-110000_f.xml"), ("['########-??????_']", "f.xml")])
+def test_a_time_before_the_name_is_warned_of_until_the_settings_say_whose_it_is(folder, setting, name):
+    folder.put("handoff.toml", f"[files]\ncomplete_when = 'unknown'\nadded_prefixes = {setting}\n")
+    folder.put("error/20270104-110000_f.xml")
+    (step,) = folder.plan("retry", "error").steps
+    assert (STAMPED in step.warnings) == (name != "f.xml")
+    folder.act("retry", "error")
+    assert folder.files("incoming") == [name]

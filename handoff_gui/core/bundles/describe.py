@@ -37,9 +37,6 @@ def describe(site: Site, stage: Stage, folder: str, group: Group) -> Item:
         fault = fault or file_fault(group.arrival_name or group.name, payload.size, manifest)
     elif payload and payload.kind is not Kind.FOLDER:
         fault = _odd_entry([payload])
-    renamed_from = group.arrival_name
-    if stage is Stage.PROCESSING and has_appended_time(group.name) and not (marker or from_run(folder)):
-        renamed_from = without_appended_time(group.name)
     touched = max(payload.changed if payload else 0.0, marker.changed if marker else 0.0)
     item = Item(
         stage,
@@ -55,7 +52,7 @@ def describe(site: Site, stage: Stage, folder: str, group: Group) -> Item:
         written=last_write(payload) if payload else 0.0,
         manifest=manifest,
         fault=fault,
-        renamed_from=renamed_from,
+        renamed_from=group.arrival_name if marker else _renamed_from(site, stage, folder, group),
         lists=group.lists,
     )
     if siblings:
@@ -76,6 +73,14 @@ def describe(site: Site, stage: Stage, folder: str, group: Group) -> Item:
         listed = listed_for(site, item)
         return replace(item, early=True) if listed and listed.is_older else item
     return item
+
+
+def _renamed_from(site: Site, stage: Stage, folder: str, group: Group) -> str:
+    if stage not in (Stage.PROCESSING, Stage.ERROR) or from_run(folder):
+        return group.arrival_name
+    name = group.arrival_name or group.name
+    name = site.conventions.without_added_prefix(without_appended_time(name) if has_appended_time(name) else name)
+    return "" if name == group.name else name
 
 
 def _for_several(manifest: Manifest, first: str, others: list[Entry]) -> Manifest:

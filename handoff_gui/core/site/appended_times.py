@@ -33,3 +33,8 @@ def appended_time(name: str) -> int:
     """A number that sorts as the times do; zero if there is none."""
     found = _match(name)
     return int(re.sub(r"\D", "", found["stamp"])) if found else 0
+
+
+def starts_with_a_stamp(name: str) -> bool:
+    """A time or an id, perhaps after one word."""
+    return bool(re.match(r"(?i)(?:[a-z]+\.)?(?:(?:\d[-_]?){12}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}).*[-_.].+\.", name))

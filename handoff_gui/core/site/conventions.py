@@ -127,6 +127,8 @@ class Conventions:
         self.is_temp = _matcher((*temps, HIDDEN))
         self.has_temp_ending = _matcher(temps)
         self.is_clutter = _matcher((*CLUTTER, *files.ignore))
+        prefixes = (re.escape(each).replace(r"\#", r"\d").replace(r"\?", ".") for each in files.added_prefixes)
+        self._added_prefix = lazy_pattern(rf"\A(?:{'|'.join(prefixes)})(?=[^.])", re.IGNORECASE)
         self.ignores_more = bool(files.ignore)
         self.is_checksum_list = _matcher((*CHECKSUM_LISTS, *files.checksum_lists))
         own = {Stage.PROCESSING: files.claimed, Stage.ARCHIVE: files.finished, Stage.ERROR: files.failed}
@@ -150,6 +152,10 @@ class Conventions:
             if (inner := style.inside(name)) and (style.certain or "." in inner):
                 return inner, stage
         return None
+
+    def without_added_prefix(self, name: str) -> str:
+        """Senders put times and ids there too, so only the settings can say that another program did."""
+        return self._added_prefix.sub("", name)
 
     def is_flag(self, name: str) -> bool:
         return name.lower().endswith(FLAGS)

@@ -75,6 +75,7 @@ class Files(Section, frozen=True):
     claimed: tuple[Pattern, ...] = ()
     finished: tuple[Pattern, ...] = ()
     failed: tuple[Pattern, ...] = ()
+    added_prefixes: tuple[Pattern, ...] = ()
     state_endings: bool = True
     checksum_lists: tuple[Pattern, ...] = ()
     report_encoding: str = ""

@@ -14,6 +14,7 @@ from handoff_gui.core.leases.lease import Lease, LeaseState
 from handoff_gui.core.ledger.base import NEW, KeyState
 from handoff_gui.core.ledger.homes import ledger_of
 from handoff_gui.core.recovery.rulings import Choice, Fate, Ruling, rule
+from handoff_gui.core.site.appended_times import starts_with_a_stamp
 from handoff_gui.core.site.paths import Stage, run_of
 from handoff_gui.core.stages.splits import archived_by_its_run
 from handoff_gui.monitor.diagnosis.incoming import starter_is_gone
@@ -34,7 +35,15 @@ STARTED = "A handler whose start is recorded may still be running, or may have f
 NO_START = "Another program's worker records no start. It may have processed some or all; Run again repeats that."
 NO_PAYLOAD = "Its handler has removed its file. Unless it is marked done, it goes to error and must be sent again."
 NO_HASH = "No hash shows that the two halves belong together."
+STAMPED = (
+    "Its name begins with a time or an id. If the site's program added that, it may not take the file under this name: "
+    "set `added_prefixes` in the settings first."
+)
 CHANGED_BY_HANDLER = "Its file changed while its handler ran, so it may no longer be what the sender sent."
+
+
+def keeps_a_stamp(item: Item) -> bool:
+    return not item.marker and starts_with_a_stamp(item.arrival_name)
 
 
 def plan_reclaim(targets: Targets) -> list[Step]:
@@ -110,6 +119,7 @@ def _judge(targets: Targets, item: Item, state: KeyState) -> Step:
         warnings.append(STARTED if state.unfinished else NO_START)
         warnings += filter(None, [marker_warning(targets, item) if item.payload and not item.run else ""])
         warnings += [CHANGED_BY_HANDLER] if item.was_edited else []
+        warnings += [STAMPED] if keeps_a_stamp(item) else []
         what = f"in doubt: run again as {targets.destination(item)}, or mark done" if item.payload else what
     elif ruling.fate is Fate.RETURN and item.payload:
         what = f"return to {targets.destination(item)}"

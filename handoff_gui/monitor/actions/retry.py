@@ -29,7 +29,7 @@ from handoff_gui.monitor.words import exact
 from .markers import marker_warning, with_marker
 from .plans import Context, Need, Step, refuse, those_that_apply
 from .quarantine import setting_aside
-from .reclaim import CHANGED_BY_HANDLER
+from .reclaim import CHANGED_BY_HANDLER, STAMPED, keeps_a_stamp
 from .targets import Targets
 
 PARTLY_APPLIED = "Part of a failed bundle may already have been applied."
@@ -98,6 +98,7 @@ def plan_retry(targets: Targets) -> list[Step]:
                 EARLIER_NIGHT: is_old,
                 EDITED: item.marker and is_early(item.marker, item.written) and not verdict.is_proof,
                 marker_warning(targets, item): marker_warning(targets, item),
+                STAMPED: keeps_a_stamp(item),
                 CHANGED_BY_HANDLER: item.was_edited,
                 "An earlier copy of it was cut off, and may have gone through.": item.companion(COPY_NOTE),
             }

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import NamedTuple
 
 from handoff_gui.core.errors import Denied, InUse, Missing, Unreadable
@@ -14,6 +15,7 @@ from handoff_gui.core.site.site import Site
 
 from .checksums import Sum, algorithm_in, base_name, blurred, folded, parse_sums
 from .item import Item
+from .shared_marker import belongs_under, marked_stem, named_after, own_files
 
 LIST_LIMIT = 64 << 20
 ONE_DELIVERY = 12 * 3600
@@ -37,6 +39,20 @@ class ChecksumList:
                 line = line._replace(name=base_name(line.name))
             if folded(line.name) != folded(entry.name):  # `sha256sum * >SHA256SUMS` may list the list
                 self.payloads.setdefault(folded(line.name.partition("/")[0]), []).append(line)
+
+    @cached_property
+    def by_stem(self) -> dict[str, list[Sum]]:
+        """The lines about files beside the list."""
+        found: dict[str, list[Sum]] = {}
+        for name, lines in self.payloads.items():
+            found.setdefault(name.rpartition(".")[0], []).extend(line for line in lines if "/" not in line.name)
+        return found
+
+    @cached_property
+    def in_folders(self) -> dict[str, str]:
+        """The paths that lead into a folder, by the folded name of their file."""
+        paths = (line.name for lines in self.payloads.values() for line in lines if "/" in line.name)
+        return {folded(base_name(path)): path for path in paths}
 
     def as_item(self) -> Item:
         """A leftover, as a temp file is: it can be set aside, but never runs."""
@@ -126,16 +142,47 @@ def list_time(entry: Entry) -> float:
 
 
 def listed_for(site: Site, item: Item) -> Listed | None:
-    """What the newest list that names it says. A hash that came with the payload itself counts in place of that."""
-    if not (item.lists and item.payload) or item.manifest.sums or item.manifest.files:
+    """All that lists say of the bundle's files, if that can take the place of every checksum file that it has."""
+    if not (found := list(listed_by_file(site, item).values())):
         return None
+    newest = max((each.source for each in found), key=lambda entry: entry.modified)
+    if not all(_gives_way(site, part, newest) for part in item.companions if checksum_ending(part.name)):
+        return None
+    return found[0]._replace(sums=[line for each in found for line in each.sums])
+
+
+def listed_by_file(site: Site, item: Item) -> dict[str, Listed]:
+    """What the newest list that names each file says. A hash that came with the file itself counts in place of that.
+
+    The first payload is under "", with the lines of any file under its marker that has not come.
+    """
+    if not (item.lists and item.payload) or (item.is_folder and item.manifest.files):
+        return {}
+    own, found = own_files(site, item), {}
+    hashed = {own.get(folded(base_name(each.file_name or ""))) for each in item.manifest.files or () if each.sums}
+    hashed.update([""] * bool(item.manifest.sums))
+    for key in sorted(set(own.values()) - hashed):
+        checksum_files = [
+            part for part in item.companions if checksum_ending(part.name) and own.get(named_after(part), key) == key
+        ]
+        if listed := _newest_naming(site, item, key, checksum_files):
+            found[key] = listed
+    if "" in found and (stem := marked_stem(site, item)):
+        lines = read_list(site, found[""].source).by_stem.get(stem, ())
+        absent = [line for line in lines if folded(line.name) not in own and belongs_under(site, stem, line.name)]
+        found[""] = found[""]._replace(sums=found[""].sums + absent)
+    return found
+
+
+def _newest_naming(site: Site, item: Item, sibling: str, checksum_files: list[Entry]) -> Listed | None:
+    name, is_folder = (sibling, False) if sibling else (item.arrival_name, item.is_folder)
     for entry in sorted(item.lists, key=lambda entry: entry.modified, reverse=True):
-        if not (sums := read_list(site, entry, is_lenient=False).about(item.arrival_name, item.is_folder)):
+        if not (sums := read_list(site, entry, is_lenient=False).about(name, is_folder)):
             continue
-        own = [part for part in item.companions if checksum_ending(part.name)]
-        if item.written - list_time(entry) > ONE_DELIVERY or not all(_gives_way(site, part, entry) for part in own):
+        is_stale = item.written - list_time(entry) > ONE_DELIVERY
+        if is_stale or not all(_gives_way(site, part, entry) for part in checksum_files):
             return None
-        return Listed(entry, sums, item.written - entry.modified > MARKER_SLACK)
+        return Listed(entry, sums, not sibling and item.written - entry.modified > MARKER_SLACK)
     return None
 
 

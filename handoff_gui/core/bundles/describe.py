@@ -15,14 +15,15 @@ from handoff_gui.core.site.conventions import FAILURE_NOTE, QUARANTINE_NOTE, REP
 from handoff_gui.core.site.paths import Stage, from_run, is_our_name
 from handoff_gui.core.site.site import Site
 
-from .checksum_lists import listed_for
-from .evidence import MANIFEST, is_sibling
-from .folder_evidence import inner_lists, unfinished_bag
+from .checksum_lists import listed_by_file
+from .evidence import MANIFEST
+from .folder_evidence import inner_lists, unfinished_bag, unfinished_rsync
 from .grouping import Group, folder_marker
 from .item import Failure, Fault, Item, RunNote, SetAside
 from .manifest import PLAIN, Manifest, member_path, parse_manifest
 from .outputs import read_run_note
 from .readiness import can_prove, early_marker, is_early, last_write, unfinished_copy, unfinished_member
+from .shared_marker import is_sibling
 
 
 def describe(site: Site, stage: Stage, folder: str, group: Group) -> Item:
@@ -66,6 +67,8 @@ def describe(site: Site, stage: Stage, folder: str, group: Group) -> Item:
         item, has_inner_hashes = _with_members(site, item)
     if stage is not Stage.INCOMING:
         return _with_notes(site, item) if item.companions else item
+    if group.awaits:
+        return replace(item, hold=Fault(Code.ABANDONED_TEMP, f"its marker is also for the unfinished {group.awaits}"))
     if payload and not (marker or group.temp) and (hold := unfinished_copy(payload)):
         return replace(item, hold=hold)
     if marker and is_early(marker, item.written) and not site.settings.files.early_markers:
@@ -73,7 +76,7 @@ def describe(site: Site, stage: Stage, folder: str, group: Group) -> Item:
         hold = None if is_open and not item.fault else early_marker(item.fault)
         return replace(item, early=True, hold=item.hold or hold)
     if group.lists and (marker or site.conventions.complete_when != "marked") and not item.fault:
-        listed = listed_for(site, item)
+        listed = listed_by_file(site, item).get("")
         return replace(item, early=True) if listed and listed.is_older else item
     return item
 
@@ -104,7 +107,7 @@ def _with_members(site: Site, item: Item) -> tuple[Item, bool]:
     if item.stage is Stage.INCOMING:
         copies = () if marker or item.temp else (unfinished_copy(file, path) for path, file in by_path.items())
         hold = unfinished_member(site, item.path, members, listed) or unfinished_bag(by_path)
-        hold = hold or next(filter(None, copies), None)
+        hold = hold or unfinished_rsync(site, by_path, listed) or next(filter(None, copies), None)
     item = replace(
         item,
         size=sum(member.size for member in files),

@@ -27,6 +27,8 @@ _SOUNDS_LIKE_EVIDENCE = lazy_pattern(
     r"checksum|hash|digest|crc|md5|sha\d|size|bytes|(?<!ac)count(?!ry)|total|records|rows"
 )
 _PAIR = lazy_pattern(r"""(?:export |set )?["']?([^\W\d][\w .()-]{0,40}?)["']?\s*[=:\t]\s*(.*)""")
+_SPACED_PAIR = lazy_pattern(r"([A-Za-z][\w -]{0,40}?) +(\d[\d,.]*|[0-9a-fA-F]{32,128})")
+_DEEPEST = 5
 _SEVERAL_ON_A_LINE = lazy_pattern(r"[;,|&\s]\s*(?=[A-Za-z_]+=)|[;,|]\s*(?=[A-Za-z][\w ]{1,30}:\s)")
 _NUMBER = lazy_pattern(r"(\d{1,19})(?:\.00?)?|(\d{1,3}(?:[,' \xa0\u202f]\d{3})+|\d{1,3}(?:\.(?!000$)\d{3})+)", re.ASCII)
 
@@ -51,13 +53,19 @@ def read_pairs(text: str) -> tuple[Fields, bool]:
         if not line or re.fullmatch(r"[#;].*|\[[\w ]+\]|---", line):
             continue
         for part in _SEVERAL_ON_A_LINE.split(line[:2000]):
-            if not (pair := _PAIR.fullmatch(part.strip())):
+            if not (pair := _PAIR.fullmatch(part.strip()) or _spaced_pair(part.strip())):
                 is_all = False
                 continue
             name, value = plain_name(pair[1]), pair[2].partition(" #")[0].strip(" \t\xa0\"';,")
             # A name that comes again with another value is about several files, and so about none.
             fields[name] = value if fields.get(name, value) == value else [fields[name], value]
     return fields, is_all
+
+
+def _spaced_pair(text: str) -> re.Match[str] | None:
+    """As `RECORD_COUNT 3`. With any other name it is only a note."""
+    pair = _SPACED_PAIR.fullmatch(text)
+    return pair if pair and _SOUNDS_LIKE_EVIDENCE.search(plain_name(pair[1])) else None
 
 
 def whole_number(value: object) -> int | None:
@@ -68,8 +76,20 @@ def whole_number(value: object) -> int | None:
 def figures_in(fields: Fields) -> Figures:
     left = {name: value for name, value in _flattened(fields) if value not in (None, "")}
     size, count, sums = _take_number(left, _SIZES), _take_number(left, _COUNTS), _take_sums(left)
-    unread = [f"{name} = {str(value)[:40]}" for name, value in left.items() if _SOUNDS_LIKE_EVIDENCE.search(name)]
+    rest = (leaf for name, value in left.items() if name != "files" for leaf in _leaves(name, value))
+    unread = [f"{name} = {str(value)[:40]}" for name, value in rest if _SOUNDS_LIKE_EVIDENCE.search(name)]
     return Figures(size, count, sums, unread[:5])
+
+
+def _leaves(name: str, value: object) -> Iterator[tuple[str, object]]:
+    """A figure in some other object may be about anything, so it is named by its path, and not checked."""
+    if isinstance(value, dict) and name.count(".") < _DEEPEST:
+        for key, each in value.items():
+            yield from _leaves(f"{name}.{plain_name(key)}", each)
+    elif isinstance(value, list) and value and isinstance(value[0], dict):
+        yield from _leaves(name, value[0])
+    elif value not in (None, ""):
+        yield name, value
 
 
 def _flattened(fields: Fields) -> Iterator[tuple[str, object]]:

@@ -14,6 +14,7 @@ from .checksum_lists import LIST_LIMIT, checksum_ending, parse_list
 from .checksums import base_name, folded
 from .evidence import Evidence
 from .item import Fault
+from .shared_marker import is_rsync_temp
 
 Members = Mapping[str, Entry]
 """A folder's files, by their paths in it."""
@@ -42,6 +43,14 @@ def unfinished_bag(members: Members) -> Fault | None:
     lists = (entry for path, entry in members.items() if (found := _BAG_LIST.fullmatch(path)) and not found[1])
     if is_bag(members) and not any(entry.size for entry in lists):
         return Fault(Code.ABANDONED_TEMP, "it is a BagIt bag whose manifest has not come")
+    return None
+
+
+def unfinished_rsync(site: Site, members: Members, listed: set[str]) -> Fault | None:
+    """`listed` are the paths in the folder's manifest, in lower case."""
+    for path, entry in members.items():
+        if is_rsync_temp(entry.name) and path.lower() not in listed and not site.conventions.is_clutter(entry.name):
+            return Fault(Code.ABANDONED_TEMP, f"it holds an unfinished file, {path}")
     return None
 
 

@@ -24,6 +24,8 @@ from handoff_gui.core.site.conventions import (
 )
 from handoff_gui.core.site.paths import Stage, from_run, is_our_name
 
+from .shared_marker import name_to_come
+
 T = TypeVar("T")
 _EXTENSION = re.compile(r"\.[a-z]{1,4}$", re.IGNORECASE)
 
@@ -40,6 +42,8 @@ class Group(Struct, gc=False):
     """What its ending, or a flag beside it, says has become of it."""
     lists: tuple[Entry, ...] = ()
     """The checksum lists in its folder, which may or may not name it."""
+    awaits: str = ""
+    """A temp file that its marker also stands for. Meanwhile the marker is only a companion, so nothing takes it."""
 
 
 class Grouped(Struct):
@@ -96,6 +100,8 @@ class _Leftovers:
         self.markers: list[tuple[Entry, str, bool]] = []
         self.companions: list[Entry] = []
         self.flags: list[tuple[Entry, str, Stage]] = []
+        self.joined: dict[str, Group] = {}
+        """By the name of each further payload under one marker."""
 
     def sort(self, rest: dict[str, Entry]) -> None:
         for entry in rest.values():
@@ -114,7 +120,7 @@ class _Leftovers:
                 self.found.folders.append(payload)
             else:
                 self.found.groups.append(loose)
-        lists = () if self.finished else tuple(self.found.lists)
+        lists = tuple(self.found.lists)
         for each in self.found.groups if lists else ():
             each.lists = lists
 
@@ -183,9 +189,11 @@ class _Leftovers:
         reports = _by(
             self.companions, lambda entry: stem_of(entry.name) if entry.name.lower().endswith(REPORTS) else ""
         )
+        temps = () if self.finished else [loose.name for loose in self.loose.values() if loose.temp]
+        coming = _by(temps, lambda temp: name_to_come(self.conventions, temp).rpartition(".")[0])
         for entry, name, sure in markers:
             by_its_stem = by_stem.get(name.lower(), []) if may_stand_for_a_payload(name) else []
-            owners = [each for each in by_arrival.get(name.lower()) or by_its_stem if not each.marker]
+            owners = [each for each in by_arrival.get(name.lower()) or by_its_stem if not (each.marker or each.awaits)]
             if self._was_renamed(entry) or any(each.arrival_name for each in owners):
                 owners = _nearest(owners, entry)
             elif name.lower() in whole and sure:
@@ -194,7 +202,7 @@ class _Leftovers:
             if sure and may_stand_for_a_payload(name) and not (owners and self.finished):
                 owners += [self._as_payload(report) for report in reports.pop(name.lower(), ())]
             if sure and owners:
-                self._join(owners, entry)
+                self._join(owners, entry, coming.get(name.lower(), []))
             elif sure and name not in self.loose:
                 self.loose[name] = Group(name, None, entry)
             else:
@@ -208,14 +216,20 @@ class _Leftovers:
         self.loose[report.name] = Group(report.name, report)
         return self.loose[report.name]
 
-    def _join(self, owners: list[Group], marker: Entry) -> None:
+    def _join(self, owners: list[Group], marker: Entry, temps: list[str]) -> None:
         """One marker for several files: the first is the payload, and the others move with it."""
         first, *others = sorted(owners, key=lambda each: (each.name.lower().endswith(REPORTS), each.name))
-        first.marker = marker
+        here = {marker.name.lower(), *(each.name.lower() for each in owners)}
+        first.awaits = next((temp for temp in temps if name_to_come(self.conventions, temp).lower() not in here), "")
+        if first.awaits:
+            first.companions += (marker,)
+        else:
+            first.marker = marker
         if self._was_renamed(marker):
             first.arrival_name = self._first_name(first)
         for other in others:
             del self.loose[other.name]
+            self.joined[self._first_name(other).lower()] = first
             first.companions += (other.payload,) if other.payload else ()
 
     def _attach_flags(self) -> None:
@@ -251,7 +265,7 @@ class _Leftovers:
             ending = next(ending for ending in COMPANIONS if bare.lower().endswith(ending))
             name = bare[: -len(ending)]
             renamed = _nearest(by_arrival.get(name.lower(), []), entry)
-            plain = exact.get(name) or by_name.get(name.lower())
+            plain = exact.get(name) or by_name.get(name.lower()) or self.joined.get(name.lower())
             owner = renamed[0] if renamed and (bare != entry.name or not plain) else plain
             owners = by_stem.get(name.lower(), [])
             if not owner and len(owners) == 1 and (self.finished or ending not in REPORTS):

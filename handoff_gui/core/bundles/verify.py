@@ -16,10 +16,11 @@ from .checksums import blurred, folded
 from .count_check import check_counts
 from .counting import has_trailer
 from .describe import file_fault, members_listed
-from .evidence import MANIFEST, Evidence, Statement, gather_evidence, is_sibling
+from .evidence import MANIFEST, Evidence, Statement, gather_evidence
 from .folder_evidence import add_inner_lists, bag_fault, needs_a_hash
 from .item import Fault, Item
 from .manifest import member_path
+from .shared_marker import is_sibling
 
 Progress = Callable[[int], None]
 """Told how many more bytes have been read. It may raise `Cancelled`."""
@@ -61,6 +62,10 @@ def verify(site: Site, item: Item, progress: Progress | None = None) -> Verdict:
 
 def _verify_files(site: Site, item: Item, evidence: Evidence, progress: Progress | None) -> Verdict:
     """The payload, and any others under its marker."""
+    present = {"", *(part.name for part in item.companions)}
+    for name, (first, *_) in evidence.about.items():
+        if name not in present:
+            return Verdict(_against(first, Code.SIZE_MISMATCH, f"{first.source} lists {name}, which is not there"))
     own, with_trailer = evidence.about[""], has_trailer(site, item.path)
     needs_reading = any(each.says.sums or each.says.record_count is not None for each in own)
     if needs_reading or with_trailer or item.manifest.idempotency_key:

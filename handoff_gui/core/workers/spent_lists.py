@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from handoff_gui.core.basics.environment import unique_token
-from handoff_gui.core.bundles.checksum_lists import ONE_DELIVERY, forget_list, list_time, read_list
+from handoff_gui.core.bundles.checksum_lists import ONE_DELIVERY, checksum_ending, forget_list, list_time, read_list
 from handoff_gui.core.bundles.checksums import folded
 from handoff_gui.core.bundles.grouping import Group
+from handoff_gui.core.bundles.shared_marker import is_sibling, named_after
 from handoff_gui.core.errors import Denied, InUse, Missing, NameTaken
 from handoff_gui.core.files.entry import Entry, Kind
 from handoff_gui.core.leases.worker_lease import Run
@@ -26,12 +27,20 @@ class SpentLists:
         self._lock = threading.Lock()
 
     def taken(self, bundle: Group) -> None:
+        names = {folded(part.name) for part in (bundle.payload, *bundle.companions) if part}
+        hashed = {named_after(part) for part in bundle.companions if checksum_ending(part.name)}
+        files = {
+            folded(bundle.name),
+            *(folded(part.name) for part in bundle.companions if is_sibling(self._site, part)),
+        }
+        if hashed and hashed < files:  # its claim got no lines for the other files, so a Retry needs the list
+            names -= files - hashed
         with self._lock:
             for entry in bundle.lists:
                 batch = read_list(self._site, entry)
                 if entry not in self._awaited:
                     self._awaited[entry] = set(filter(self._is_payload, batch.payloads))
-                self._awaited[entry] -= {folded(part.name) for part in (bundle.payload, *bundle.companions) if part}
+                self._awaited[entry] -= names
                 if batch.only_folder == folded(bundle.name):
                     self._awaited[entry].clear()
 

@@ -47,6 +47,7 @@ SAID = [
     ("a.csv.done", "filename=/out/a.csv\r\nrecordcount=20\r\n"),
     ("a.csv.done", "OK\nNumber of records: 20\n".encode("utf-16")),
     ("a.csv.done", f"status=ok;bytes={len(ROWS)}"),
+    ("a.csv.done", "RECORD_COUNT 20"),
     ("a.ctl", "[file]\nROW_COUNT = 20\n"),
     ("a.csv.ctl", {"md5sum": MD5}),
     ("a.cnt", "0000020\n"),
@@ -221,6 +222,103 @@ def test_only_a_complete_and_valid_bag_runs(folder, changes, code):
         if content:
             folder.put(f"incoming/bag/{path}", content)
     assert (folder.codes(), folder.drain()) == (({code}, []) if code else (set(), ["bag"]))
+
+
+def deliver_pair(folder, second=ROWS):
+    folder.put("incoming/a.csv", ROWS)
+    if second:
+        folder.put("incoming/a.xml", second)
+    folder.put("incoming/a.done", b"")
+
+
+BOTH = f"{SHA256}  a.csv\n{SHA256}  a.xml\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.xml.sha256", SHA256),
+        ("a.xml.sha256", f"{SHA256}  a.xml\n"),
+        ("SHA256SUMS", BOTH),
+        ("SHA256SUMS", f"{SHA256}  a.xml\n"),
+        ("a.xml.ctl", f"size={len(ROWS)}"),
+    ],
+)
+def test_what_is_said_of_a_markers_second_file_stays_with_the_bundle(folder, name, content):
+    deliver_pair(folder, CUT)
+    folder.put(f"incoming/{name}", content)
+    assert folder.drain() == []
+    assert folder.act("retry", "error").exit_code == 1
+    folder.put(folder.find("error", "a.xml"), ROWS)
+    assert folder.act("retry", "error").exit_code == 0
+    assert (folder.drain(), folder.codes()) == (["a.csv"], set())
+
+
+def test_a_cut_file_never_runs_where_only_the_other_has_a_checksum_file(folder):
+    deliver_pair(folder, CUT)
+    folder.put("incoming/a.csv.sha256", SHA256)
+    put_list(folder, ["a.xml"])
+    assert folder.drain() == []
+    folder.act("retry", "error")
+    assert folder.drain() == []
+
+
+def test_a_control_file_is_about_the_file_that_it_is_named_after(folder):
+    deliver_pair(folder)
+    folder.put("incoming/a.csv.ctl", "rows=30")
+    assert folder.codes() == {"count-mismatch"}
+
+
+@pytest.mark.parametrize(("body", "exit_code"), [(ROWS, 0), (CUT, 1)])
+def test_retry_checks_a_list_in_error(folder, body, exit_code):
+    folder.put("error/a.csv", body)
+    folder.put("error/a.csv.done", b"")
+    folder.put("error/SHA256SUMS", f"{SHA256}  a.csv\n")
+    assert folder.act("retry", "error/a.csv").exit_code == exit_code
+
+
+@pytest.mark.parametrize("name", ["a.sha256", "a.done", "SHA256SUMS"])
+def test_a_bundle_with_a_listed_file_absent_fails_and_is_not_retried(folder, name):
+    deliver_pair(folder, None)
+    folder.put(f"incoming/{name}", BOTH)
+    assert (folder.drain(), folder.act("retry", "error").exit_code) == ([], 1)
+
+
+@pytest.mark.parametrize(("marker", "other"), [("a.done", "b.xml"), ("a.csv.done", "a.xml"), ("a.done", "a.log")])
+def test_a_listed_file_of_a_separate_delivery_stops_nothing(folder, marker, other):
+    folder.put("incoming/a.csv", ROWS)
+    folder.put("incoming/a.sha256", BOTH.replace("a.xml", other))
+    folder.put(f"incoming/{marker}", b"")
+    assert folder.drain() == ["a.csv"]
+
+
+@pytest.mark.parametrize("settings", ["", RENAMED])
+@pytest.mark.parametrize("temp", ["a.xml.part", ".a.xml.Ab3dEf"])
+def test_a_marker_waits_for_its_file_that_is_still_coming(folder, temp, settings):
+    folder.put("handoff.toml", settings)
+    deliver_pair(folder, None)
+    coming = folder.put(f"incoming/{temp}", ROWS)
+    assert (folder.drain(), folder.codes()) == ([], {"abandoned-temp"})
+    os.rename(coming, folder / "incoming/a.xml")
+    assert (folder.drain(), folder.files("incoming")) == (["a.csv"], [])
+
+
+@pytest.mark.parametrize(
+    ("name", "runs"), [(".part-0.csv.Ab3dEf", []), (".part-0.csv.crc", ["out"]), (".env.sample", ["out"])]
+)
+def test_a_folder_waits_for_rsync_but_not_for_other_dot_files(folder, name, runs):
+    folder.put(f"incoming/out/{name}", CUT)
+    folder.put("incoming/out/_SUCCESS", b"")
+    assert folder.drain() == runs
+
+
+def test_nested_figures_and_paths_that_fit_no_file_are_named(folder):
+    folder.put("incoming/a.csv", CUT)
+    folder.put("incoming/a.csv.done", {"stats": {"rows": 20}})
+    put_list(folder, ["eu/a.csv", "us/b.csv"])
+    said = handoff("status", folder, "--verify").stdout
+    assert "Not understood: a.csv.done: stats.rows = 20" in said
+    assert "Not understood: SHA256SUMS: it lists eu/a.csv" in said
 
 
 def test_a_folder_that_spark_has_not_committed_waits(folder):

@@ -28,6 +28,9 @@ from .shared_marker import is_sibling
 
 def describe(site: Site, stage: Stage, folder: str, group: Group) -> Item:
     """Raises `Missing` if a part has moved on since it was listed."""
+    if group.awaits and stage is not Stage.INCOMING:  # beside a claim, a temp file is its program's output
+        own = next(part for part in group.companions if site.conventions.marked_name(part))
+        group = replace(group, marker=own, companions=tuple(part for part in group.companions if part != own))
     payload, marker = group.payload, group.marker
     stage = group.stage if group.stage and stage is Stage.INCOMING else stage
     manifest, fault = read_manifest(site.disk, marker) if marker else (PLAIN, None)

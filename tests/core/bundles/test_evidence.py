@@ -312,6 +312,13 @@ def test_a_folder_waits_for_rsync_but_not_for_other_dot_files(folder, name, runs
     assert folder.drain() == runs
 
 
+def test_a_claim_keeps_its_marker_beside_a_temp_file(folder):
+    for name in ("a.csv", "a.xml.tmp"):
+        folder.put(f"processing/{name}", ROWS)
+    folder.put("processing/a.done", b"")
+    assert folder.status().snapshot.by_path["processing/a.csv"].marker.name == "a.done"
+
+
 def test_nested_figures_and_paths_that_fit_no_file_are_named(folder):
     folder.put("incoming/a.csv", CUT)
     folder.put("incoming/a.csv.done", {"stats": {"rows": 20}})

@@ -204,3 +204,12 @@ def test_a_time_before_the_name_is_warned_of_until_the_settings_say_whose_it_is(
     assert (STAMPED in step.warnings) == (name != "f.xml")
     folder.act("retry", "error")
     assert folder.files("incoming") == [name]
+
+
+def test_vouching_drops_an_old_marker_but_none_of_the_files_under_it(folder):
+    folder.put("incoming/o.done", {"idempotencyKey": "old"}, age=HOUR)
+    folder.put("incoming/o.csv")
+    folder.put("incoming/o.csv.sha256", "0" * 64 + "  o.csv\n", age=HOUR)
+    folder.put("incoming/o.xml")
+    assert folder.act("vouch", "incoming/o.csv", reason="both are whole").exit_code == 0
+    assert folder.files("incoming") == ["o.csv", "o.done", "o.xml"]

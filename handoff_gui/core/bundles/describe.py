@@ -57,7 +57,7 @@ def describe(site: Site, stage: Stage, folder: str, group: Group) -> Item:
         manifest=manifest,
         fault=fault,
         renamed_from=group.arrival_name if marker else _renamed_from(site, stage, folder, group),
-        lists=group.lists,
+        lists=() if stage is Stage.ARCHIVE else group.lists,
     )
     if siblings:
         written, changed = max(map(last_write, siblings)), max(part.changed for part in siblings)

@@ -199,8 +199,7 @@ class _Items(Listing):
             if only_holds:
                 subfolders.append(entry)
             else:
-                lists = () if self._is_finished else tuple(grouped.lists)
-                grouped.groups.append(Group(entry.name, entry, marker, lists=lists))
+                grouped.groups.append(Group(entry.name, entry, marker, lists=tuple(grouped.lists)))
 
         for found in grouped.groups:  # a note beside a folder makes it an item, and its marker is still inside
             if found.payload and found.payload.kind is Kind.FOLDER and not (found.marker or found.temp):

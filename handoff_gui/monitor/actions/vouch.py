@@ -14,6 +14,7 @@ from handoff_gui.core.bundles.manifest import Manifest
 from handoff_gui.core.bundles.moving import require_as_seen
 from handoff_gui.core.bundles.readiness import unfinished_copy
 from handoff_gui.core.bundles.reservations import reservation_path
+from handoff_gui.core.bundles.shared_marker import is_sibling
 from handoff_gui.core.bundles.verify import hash_file, verify
 from handoff_gui.core.codes import Code
 from handoff_gui.core.errors import Denied, InUse
@@ -127,7 +128,7 @@ def _renew(item: Item, is_anothers: bool, context: Context) -> str:
     kept = site.own_path(
         f"retired/{context.places.place([marker.name, *(part.name for part in item.companions)])}", near=item.folder
     )
-    for part in (marker, *(item.companions if is_anothers else ())):
+    for part in (marker, *(each for each in item.companions if is_anothers and not is_sibling(site, each))):
         site.disk.move(part.path, join(kept, part.name), private=True, parents=True)
     _put_marker(site, replace(item, marker=None), marker.path, content)
     return item.path

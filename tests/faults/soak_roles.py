@@ -3,12 +3,13 @@
 import logging
 import os
 import random
-import re
 import sys
 import time
 from collections import Counter, deque
+from contextlib import suppress
 
 from handoff_gui.core import HandoffError, LeaseLost, Site, Worker, publishing
+from handoff_gui.core.errors import Missing
 from handoff_gui.monitor.actions import Answers, Choice, Need, apply, plan
 from handoff_gui.monitor.diagnosis.checks import diagnose
 from handoff_gui.monitor.scan.scanner import Scanner
@@ -156,7 +157,7 @@ def operate(site, index, account, options):
                 planned = plan(site, problem.action, problem.paths, snapshot=snapshot)
                 for step in planned.steps:
                     if step.item and Need.CHOICE in step.needs and not step.refusal_given(answers):
-                        account.note("asked", int(re.findall(r"\d+", _identity(step.item))[0]))
+                        _note_asked(site, account, step.item)
                 for outcome in apply(planned, answers).refused:
                     refused(f"{outcome.step.path}: {outcome.error}")
         except HandoffError as error:
@@ -164,5 +165,8 @@ def operate(site, index, account, options):
         time.sleep(options.lease - time.time() % options.lease)  # both operators look at the same moment
 
 
-def _identity(item):
-    return item.manifest.idempotency_key or item.name
+def _note_asked(site, account, item):
+    """By its content, since a name comes again. The other operator may have moved it, and has then noted it."""
+    with suppress(Missing):
+        if (number := number_in(site.disk.read(item.path))) is not None:
+            account.note("asked", number)

@@ -14,7 +14,8 @@ pytestmark = windows_only
 START = """
 import faulthandler, sys
 from PySide6.QtCore import QTimer, qFatal
-from handoff_gui.ui.app import application, main
+from handoff_gui.ui import main
+from handoff_gui.ui.app import application
 sys.stdout = sys.stderr = None
 start = application.start
 """

@@ -43,6 +43,14 @@ def is_remote(location: str) -> bool:
     return native.is_remote(location)
 
 
+def real_path(location: str) -> str:
+    """With no links in it, as far as the system can say: some drivers cannot, or not for a long path."""
+    try:
+        return os.path.realpath(location)
+    except OSError:
+        return os.path.abspath(location)
+
+
 class DiskReader:
     def __init__(self, root: str) -> None:
         self.root = root
@@ -158,7 +166,7 @@ class DiskReader:
         return [join(folder, name) for name in names if exists(beneath + name)]
 
     def real_root(self) -> str:
-        return os.path.realpath(self.root)
+        return real_path(self.root)
 
     def existing(self, paths: Sequence[str]) -> set[str]:
         """For many paths, of which few are there. A look may be some seconds old."""

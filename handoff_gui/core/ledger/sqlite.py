@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from handoff_gui.core.errors import BadInput, LedgerDown, StorageError
-from handoff_gui.core.files.disk_reader import is_remote
+from handoff_gui.core.files.disk_reader import is_remote, real_path
 from handoff_gui.core.site.ledger_url import SQLITE
 
 from .sql import Connection, Database, first_line
@@ -26,9 +26,9 @@ class Sqlite(Database):
         path = os.path.join(site_root, named)
         # Windows signs in to a server merely to resolve a path on it.
         is_far = sys.platform == "win32" and is_remote(os.path.abspath(path))
-        self._path = Path(os.path.abspath(path) if is_far else os.path.realpath(path))
+        self._path = Path(os.path.abspath(path) if is_far else real_path(path))
         self.name = f"The ledger {self._path}"
-        self.is_in_site = not Path(named).anchor and self._path.is_relative_to(os.path.realpath(site_root))
+        self.is_in_site = not Path(named).anchor and self._path.is_relative_to(real_path(site_root))
 
     def exists(self) -> bool:
         return not is_remote(str(self._path)) and os.path.isfile(self._path)

@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from handoff_gui.core.basics.environment import unique_token
 from handoff_gui.core.errors import BadInput, Denied, InUse, Missing, NameTaken
-from handoff_gui.core.files.disk_reader import is_remote
+from handoff_gui.core.files.disk_reader import is_remote, real_path
 from handoff_gui.core.files.entry import parent
 from handoff_gui.core.site.site import Site
 
@@ -132,10 +132,10 @@ class Turns:
             return None
 
     def _disk_of(self) -> str:
-        return "" if is_remote(os.path.realpath(self.site.root)) else self.site.identity.host.lower()
+        return "" if is_remote(real_path(self.site.root)) else self.site.identity.host.lower()
 
     def _place(self) -> str:
-        return f"{os.path.normcase(os.path.realpath(self.site.root))} on {self.site.identity.host.lower()}"
+        return f"{os.path.normcase(real_path(self.site.root))} on {self.site.identity.host.lower()}"
 
     def _refusal(self, finding: str, newest: Turn) -> OtherFolder:
         return OtherFolder(

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from handoff_gui.core.errors import BadInput, Changed, HandoffError
 from handoff_gui.core.files.disk import Disk
-from handoff_gui.core.files.disk_reader import CHUNK, RECORD_LIMIT
+from handoff_gui.core.files.disk_reader import CHUNK, RECORD_LIMIT, real_path
 from handoff_gui.core.files.entry import Entry, Kind
 from handoff_gui.core.files.json_files import encode
 from handoff_gui.core.files.names import LONGEST_NAME, objection
@@ -21,7 +21,7 @@ class Source:
 
     def __init__(self, location: Location) -> None:
         self.name = os.path.basename(os.path.abspath(location))
-        folder, name = os.path.split(os.path.realpath(location))
+        folder, name = os.path.split(real_path(location))
         self.disk = Disk(folder)
         self.members: list[Entry] = []
         try:

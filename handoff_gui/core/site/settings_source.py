@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from handoff_gui.core.errors import BadInput, Unreadable
 from handoff_gui.core.files.disk import Disk
+from handoff_gui.core.files.disk_reader import real_path
 from handoff_gui.core.files.entry import Entry
 
 from .conventions import Conventions
@@ -31,7 +32,7 @@ def find_settings(disk: Disk, root: Iterable[Entry], given: str | None, spare: s
 
 
 def _on_this_machine(path: str) -> SettingsSource:
-    folder, name = os.path.split(os.path.realpath(path))
+    folder, name = os.path.split(real_path(path))
     disk = Disk(folder)
     if not (os.path.isfile(path) and (entry := disk.stat(name))):
         raise BadInput.about("read", path, "there is no such file")

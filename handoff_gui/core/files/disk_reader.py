@@ -43,7 +43,7 @@ def is_remote(location: str) -> bool:
     return native.is_remote(location)
 
 
-def real_path(location: str) -> str:
+def real_path(location: str | os.PathLike[str]) -> str:
     """With no links in it, as far as the system can say: some drivers cannot, or not for a long path."""
     try:
         return os.path.realpath(location)

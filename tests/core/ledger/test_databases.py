@@ -5,7 +5,7 @@ import signal
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
@@ -61,14 +61,16 @@ def test_a_database_that_hangs_does_not_hold_the_scan(ready, ledger_url, monkeyp
         backends = [pid for (pid,) in connection.execute(others + " AND backend_type = 'client backend'")]
     ready.publish("a.csv")
     for pid in backends:
-        os.kill(pid, signal.SIGSTOP)
+        with suppress(ProcessLookupError):  # it was already closing when it was listed
+            os.kill(pid, signal.SIGSTOP)
     try:
         for _ in range(2):
             assert [trouble.path for trouble in scanner.scan().troubles] == ["ledger"]
         assert scanner.last.counts["incoming"] == 1
     finally:
         for pid in backends:
-            os.kill(pid, signal.SIGCONT)
+            with suppress(ProcessLookupError):  # it was already closing when it was listed
+                os.kill(pid, signal.SIGCONT)
     while scanner.scan().troubles:
         time.sleep(0.05)
 

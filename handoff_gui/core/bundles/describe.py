@@ -10,7 +10,7 @@ from handoff_gui.core.files.disk import Disk
 from handoff_gui.core.files.entry import Entry, Kind, join
 from handoff_gui.core.files.excerpts import report_text, telling_line
 from handoff_gui.core.files.json_files import decode
-from handoff_gui.core.site.appended_times import has_appended_time, without_appended_time
+from handoff_gui.core.site.appended_times import before_it_was_stamped, without_appended_time
 from handoff_gui.core.site.conventions import FAILURE_NOTE, QUARANTINE_NOTE, REPORTS, RUN_NOTE, RUNNING_NOTE
 from handoff_gui.core.site.paths import Stage, from_run, is_our_name
 from handoff_gui.core.site.site import Site
@@ -85,7 +85,7 @@ def _renamed_from(site: Site, stage: Stage, folder: str, group: Group) -> str:
     if stage not in (Stage.PROCESSING, Stage.ERROR) or from_run(folder):
         return group.arrival_name
     name = group.arrival_name or group.name
-    name = site.conventions.without_added_prefix(without_appended_time(name) if has_appended_time(name) else name)
+    name = site.conventions.without_added_prefix(before_it_was_stamped(name))
     return "" if name == group.name else name
 
 

@@ -7,7 +7,12 @@ from typing import TypeVar
 from msgspec import Struct
 
 from handoff_gui.core.files.entry import Entry, Kind, stem_of
-from handoff_gui.core.site.appended_times import appended_time, has_appended_time, without_appended_time
+from handoff_gui.core.site.appended_times import (
+    appended_time,
+    before_it_was_stamped,
+    has_appended_time,
+    without_appended_time,
+)
 from handoff_gui.core.site.conventions import (
     CHECKSUMS,
     COMPANIONS,
@@ -152,7 +157,7 @@ class _Leftovers:
             if entry.size == 0 or conventions.is_flag(bare):
                 self.flags.append((entry, *state))
             else:
-                first = without_appended_time(state[0]) if has_appended_time(state[0]) else state[0]
+                first = before_it_was_stamped(state[0])
                 self.loose[name] = Group(name, entry, arrival_name=first, stage=state[1])
         elif lower.endswith(COMPANIONS):
             self.companions.append(entry)

@@ -29,6 +29,11 @@ def has_appended_time(name: str) -> bool:
     return found is not None and bool(found["time"] or found["epoch"])
 
 
+def before_it_was_stamped(name: str) -> str:
+    """Without an appended time, but with a date that stands alone."""
+    return without_appended_time(name) if has_appended_time(name) else name
+
+
 def appended_time(name: str) -> int:
     """A number that sorts as the times do; zero if there is none."""
     found = _match(name)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from handoff_gui.core.basics.stepwise import joined, parts_of, sorted_stepwise
 from handoff_gui.core.bundles.grouping import Group, exact_pairs, folder_marker, group_rest
 from handoff_gui.core.files.entry import Entry, Kind, arrival, join
-from handoff_gui.core.site.appended_times import has_appended_time, without_appended_time
+from handoff_gui.core.site.appended_times import before_it_was_stamped
 from handoff_gui.core.site.conventions import OUTPUT, RUN_NOTE, Conventions
 from handoff_gui.core.site.paths import Stage, is_our_name
 from handoff_gui.core.site.site import Site
@@ -156,7 +156,7 @@ def _rows(folder: str, pairs: Iterable[tuple[Entry, Entry]]) -> Iterator[Archive
 def _first_name(found: Group, conventions: Conventions) -> str:
     """A date alone may be the sender's, so it stays."""
     name = found.arrival_name or found.name
-    name = without_appended_time(name) if has_appended_time(name) else name
+    name = before_it_was_stamped(name)
     state = None if found.marker else conventions.state_in_ending(name)
     return state[0] if state else name
 
